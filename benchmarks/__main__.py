@@ -1,5 +1,6 @@
 """`python -m benchmarks bench|validate [TOPIC [CASE]]`: run cases, and log them to MLflow."""
 
+import logging
 import shutil
 import sys
 from collections.abc import Callable
@@ -10,17 +11,17 @@ import pandas as pd
 
 from afterheat.core.errors import InputError
 from afterheat.core.files import folder_md5, json_md5
-from afterheat.core.progress import say
+from afterheat.core.messages import LOGGER, say
 from afterheat.core.reference import MissingReference
 from afterheat.core.settings import load_params
-from afterheat.core.studies import STUDIES
+from afterheat.core.study.contract import study_names
 from afterheat.core.tables import write_table
 from afterheat.core.tracking.runs import open_run
 from afterheat.core.tracking.store import open_store
 from afterheat.core.workspace import PACKAGE
 from benchmarks.harness import ROOT
 
-TOPICS = ("depletion", *STUDIES, "interfaces")
+TOPICS = ("depletion", *study_names(), "interfaces")
 _FOLDERS = {"bench": Path("reports/bench"), "validate": Path("reports/validation")}
 
 
@@ -56,17 +57,20 @@ def main(mode: str, topic: str | None = None, only: str | None = None) -> int:
                 table = run_case(mode, each, case)
             except MissingReference as reason:
                 say(f"Skipped: {reason}.")
+                misses.append(f"{each}: {case.__name__} could not run")
                 continue
             print(table.to_string(index=False, na_rep="", float_format="{:.4g}".format), flush=True)
-            if "met" in table:
-                missed = table["met"].eq(False) & ~table["known_miss"].eq(True)
-                misses += [f"{each}: {name}" for name in table["check"][missed]]
+            if "passed" in table:
+                misses += [f"{each}: {name}" for name in table["check"][table["passed"].eq(False)]]
     for miss in misses:
         say(f"Missed: {miss}")
-    return int(mode == "validate" and bool(misses))
+    return int(bool(misses))
 
 
 if __name__ == "__main__":
+    LOGGER.addHandler(logging.StreamHandler())
+    LOGGER.setLevel(logging.INFO)
+    LOGGER.propagate = False
     try:
         sys.exit(main(*sys.argv[1:]))
     except InputError as error:

@@ -7,6 +7,7 @@ import time
 import venv
 from collections.abc import Callable
 from contextlib import suppress
+from math import inf
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -25,20 +26,23 @@ def check(
     value: float,
     low: float | None = None,
     high: float | None = None,
-    known_miss: bool = False,
+    admitted: float | None = None,
 ) -> dict[str, Any]:
     """A row for a case's table: a figure, its target, and whether it is met.
 
-    `make validate` fails on a miss, unless the benchmarks page admits it as a `known_miss`.
+    A miss fails the run. Where the benchmarks pages admit one, `admitted` is the worst value that
+    still passes, so that the figure cannot slide further unnoticed.
     """
-    met = (low is None or value >= low) and (high is None or value <= high) and value == value
+    least, most = -inf if low is None else low, inf if high is None else high
+    also = least if admitted is None else admitted
     return {
         "check": name,
         "value": float(value),
         "low": low,
         "high": high,
-        "met": bool(met),
-        "known_miss": known_miss,
+        "met": bool(least <= value <= most),
+        "admitted": admitted,
+        "passed": bool(min(least, also) <= value <= max(most, also)),
     }
 
 

@@ -4,12 +4,12 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from afterheat.core.job import Job
 from afterheat.core.models import load_model, save_model
 from afterheat.core.parallel import using_workers
 from afterheat.core.reference import MissingReference, reference_file
+from afterheat.core.running.runner import new_job
 from afterheat.core.settings import load_settings
-from afterheat.core.studies import study_module
+from afterheat.core.study.contract import find_study
 
 ROOT = Path(__file__).parents[1]
 
@@ -32,12 +32,14 @@ def _one_process_in_a_scratch_folder(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def reference():
-    """reference("glass/x.csv") is the file's path, or skips the test."""
+    """reference("glass/x.csv") is the file's path. With no such folder set, it skips the test."""
 
     def find(relative):
         try:
             return reference_file(relative)
         except MissingReference as reason:
+            if os.environ.get("AFTERHEAT_REFERENCE"):
+                raise
             pytest.skip(str(reason))
 
     return find
@@ -48,9 +50,9 @@ def quick_job():
     """quick_job("bias", "bias.x=1", data=path) is a Job on the study's smallest settings."""
 
     def make(study, *overrides, **files):
-        kind = study_module(study, "settings").Settings
+        kind = find_study(study).settings
         quick = ROOT / "experiments" / study / "quick.yaml"
-        return Job(study, load_settings(study, kind, quick, overrides), seed=0, **files)
+        return new_job(study, load_settings(study, kind, quick, overrides), seed=0, **files)
 
     return make
 

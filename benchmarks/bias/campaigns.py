@@ -21,9 +21,15 @@ from afterheat.bias.settings import Settings
 from afterheat.bias.similarity import Similarity
 from afterheat.bias.simulator import Deviations
 from afterheat.core.arrays import FloatArray
-from afterheat.core.intervals import Z_95, interval_metrics, plus_or_minus, rmse, wilson_interval
 from afterheat.core.parallel import parallel_map
 from afterheat.core.settings import load_settings
+from afterheat.core.statistics.intervals import (
+    Z_95,
+    interval_metrics,
+    plus_or_minus,
+    rmse,
+    wilson_interval,
+)
 from benchmarks.harness import check, resumable
 
 FLEETS = 4

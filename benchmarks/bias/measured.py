@@ -9,11 +9,12 @@ from afterheat.bias import study, uncertainty
 from afterheat.bias.paper import mocaba
 from afterheat.bias.physics import own_heat
 from afterheat.bias.settings import Settings
-from afterheat.core.intervals import cluster_bootstrap, rmse
-from afterheat.core.job import Job
 from afterheat.core.reference import reference_file
-from afterheat.core.result import Result
+from afterheat.core.running.runner import new_job
 from afterheat.core.settings import load_settings
+from afterheat.core.statistics.intervals import cluster_bootstrap, rmse
+from afterheat.core.study.job import Job
+from afterheat.core.study.result import Result
 from afterheat.core.tables import write_table
 from afterheat.depletion.calorimetry import REFERENCE, read_calorimetry
 from benchmarks.depletion.calorimetry import c20_cycles, same_residence
@@ -29,7 +30,7 @@ KEFF_COLUMNS = {
 
 def _job(path: Path, *overrides: str, columns: dict[str, str] | None = None) -> Job[Settings]:
     settings = load_settings("bias", Settings, overrides=overrides)
-    return Job("bias", settings, 0, path, columns=columns or {})
+    return new_job("bias", settings, 0, path, columns=columns or {})
 
 
 def _topic(result: Result, title: str) -> pd.DataFrame:
@@ -107,7 +108,7 @@ def clab(folder: Path) -> pd.DataFrame:
         "corrected Afterheat's RMSE less uncorrected SCALE 5's, W",
         rmse(corrected) - rmse(uncorrected),
         high=0,
-        known_miss=True,
+        admitted=0.8,
     )
     for name, result in (("scale5", scale), ("afterheat", own)):
         write_table(_topic(result, "Intervals by group"), folder / f"{name}_groups.csv")

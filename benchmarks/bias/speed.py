@@ -12,8 +12,8 @@ from afterheat.bias import comparison, simulator
 from afterheat.bias.data import make_data
 from afterheat.bias.paper import protocol
 from afterheat.bias.settings import Settings
-from afterheat.core.intervals import rmse
 from afterheat.core.settings import load_settings
+from afterheat.core.statistics.intervals import rmse
 from afterheat.core.tables import write_table
 from benchmarks.bias.campaigns import fleet
 from benchmarks.harness import check, command_cost, timed

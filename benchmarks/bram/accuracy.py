@@ -10,7 +10,7 @@ from afterheat.bram.ratios import PAPER_RATIOS, nuclides_of
 from afterheat.bram.schemas import INPUTS
 from afterheat.bram.simulator import NOMINAL, cooled_grams, log_amounts, operation
 from afterheat.bram.surrogates import score_surrogates, tabulate
-from afterheat.core.intervals import rmse
+from afterheat.core.statistics.intervals import rmse
 from afterheat.depletion.irradiation import irradiate
 from benchmarks.bram.bench import default_bench
 from benchmarks.harness import check

@@ -6,6 +6,7 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
+from afterheat.core.datasets import default_data
 
 from afterheat.bram.data import DEPLETION_FILE, SPREAD_FILE
 from afterheat.bram.default.consistency import ConsistencyTest
@@ -19,7 +20,6 @@ from afterheat.bram.settings import DECLARED, SamplerSettings, Settings
 from afterheat.bram.simulator import decay_per_year
 from afterheat.bram.surrogates import Training, fit_surrogate, prepare
 from afterheat.bram.verification import build_likelihood, history_priors
-from afterheat.core.datasets import default_data
 from afterheat.core.settings import load_settings
 
 SEED = 0

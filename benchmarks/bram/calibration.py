@@ -18,8 +18,8 @@ from afterheat.bram.ratios import PAPER_RATIOS, nuclides_of
 from afterheat.bram.settings import DECLARED, Settings
 from afterheat.bram.verification import Finding, weighted_posteriors
 from afterheat.core.arrays import BoolArray, FloatArray
-from afterheat.core.intervals import interval_metrics, wilson_interval
 from afterheat.core.parallel import parallel_map
+from afterheat.core.statistics.intervals import interval_metrics, wilson_interval
 from benchmarks.bram.bench import SEED, default_bench
 from benchmarks.bram.simulator import Case, simulate
 from benchmarks.harness import check, resumable

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from afterheat.core.intervals import cluster_bootstrap
-from afterheat.core.plots import new_figure
 from afterheat.core.reference import reference_file
+from afterheat.core.statistics.intervals import cluster_bootstrap
+from afterheat.core.study.plots import new_figure
 from afterheat.depletion.calorimetry import REFERENCE, read_calorimetry
 from afterheat.depletion.designs import TYPICAL
 from afterheat.depletion.histories import C20

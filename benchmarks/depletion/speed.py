@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from afterheat.core.arrays import FloatArray
-from afterheat.core.schema import check_table
+from afterheat.core.tables import check_table
 from afterheat.depletion.cells import light_water_cell
 from afterheat.depletion.designs import DESIGNS
 from afterheat.depletion.draws import draw_design, draw_nuclear_data

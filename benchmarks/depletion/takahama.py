@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import k0
 
-from afterheat.core.plots import new_figure
 from afterheat.core.reference import reference_file
+from afterheat.core.study.plots import new_figure
 from afterheat.depletion.cells import Cell, light_water_cell
 from afterheat.depletion.designs import TYPICAL
 from afterheat.depletion.histories import Cycle

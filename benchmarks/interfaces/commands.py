@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from afterheat.core.prediction import predict
+from afterheat.core.running.prediction import predict
 from afterheat.core.tracking.registry import open_model
 from benchmarks.harness import Cost, command_cost, resumable
 from benchmarks.interfaces import inputs

@@ -8,7 +8,7 @@ import pandas as pd
 import yaml
 
 from afterheat.core.settings import load_params
-from afterheat.core.studies import STUDIES
+from afterheat.core.study.contract import study_names
 from afterheat.core.tracking.store import open_store
 from benchmarks.harness import ROOT, check, command_cost
 from benchmarks.interfaces import inputs
@@ -28,7 +28,7 @@ def pipeline(folder: Path) -> pd.DataFrame:
         check("a second time, seconds", command_cost("dvc", "repro", cwd=ROOT).seconds, high=15),
     ]
     with open_store() as client:
-        for study in STUDIES:
+        for study in study_names():
             experiment = client.get_experiment_by_name(study).experiment_id
             run = client.search_runs([experiment], f"run_name = '{study}'", max_results=1)[0]
             seconds = (run.info.end_time - run.info.start_time) / 1000
@@ -39,9 +39,10 @@ def pipeline(folder: Path) -> pd.DataFrame:
 def ways_in(folder: Path) -> pd.DataFrame:
     """The viscosity study on its smallest settings, where only the overheads differ."""
     bare = (
-        "from afterheat.core.job import Job; from afterheat.core.settings import load_settings;"
+        "from afterheat.core.running.runner import new_job;"
+        "from afterheat.core.settings import load_settings;"
         "from afterheat.viscosity import settings, study;"
-        "study.run(Job('viscosity', load_settings('viscosity', settings.Settings), 0))"
+        "study.run(new_job('viscosity', load_settings('viscosity', settings.Settings), 0))"
     )
     ways = {
         "untracked": ["python", "-c", bare],

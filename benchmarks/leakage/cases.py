@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from afterheat.core.job import Job
 from afterheat.core.parallel import using_workers
+from afterheat.core.running.runner import new_job
 from afterheat.core.settings import load_settings
 from afterheat.leakage import evaluation, study
 from afterheat.leakage.monitor import analyse, analyse_in_turn
@@ -57,7 +57,7 @@ def studies(folder: Path) -> pd.DataFrame:
     """The whole study, on its own plant and on another."""
     rows = []
     for design in EXPERIMENTS:
-        job = Job("leakage", _settings(design), seed=0)
+        job = new_job("leakage", _settings(design), seed=0)
         with using_workers(1):
             _, data_seconds = timed(job.default_data)
             result, seconds = timed(partial(study.run, job))

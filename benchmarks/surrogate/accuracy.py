@@ -12,8 +12,8 @@ import pandas as pd
 from scipy.stats import gmean
 
 from afterheat.core.arrays import FloatArray
-from afterheat.core.intervals import cluster_bootstrap
 from afterheat.core.settings import load_settings
+from afterheat.core.statistics.intervals import cluster_bootstrap
 from afterheat.surrogate.assemblies import own_design
 from afterheat.surrogate.comparison import Task, fit_all, search_net
 from afterheat.surrogate.evaluation import EMULATOR, NET, mse_ratio, scores

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from afterheat.core.intervals import interval_metrics
 from afterheat.core.models import predict_table
+from afterheat.core.statistics.intervals import interval_metrics
 from afterheat.depletion.cells import light_water_cell
 from afterheat.depletion.histories import C20, stretched
 from afterheat.depletion.irradiation import irradiate

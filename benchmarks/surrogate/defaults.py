@@ -5,9 +5,10 @@ from functools import cache
 import pandas as pd
 
 from afterheat.core.arrays import FloatArray
-from afterheat.core.job import Job
 from afterheat.core.parallel import using_workers
+from afterheat.core.running.runner import new_job
 from afterheat.core.settings import load_settings
+from afterheat.core.study.job import Job
 from afterheat.surrogate.assemblies import assembly_surrogate
 from afterheat.surrogate.data import TRAINING_FILE
 from afterheat.surrogate.default.emulator import Emulator, fit_emulator
@@ -17,7 +18,7 @@ from afterheat.surrogate.simulator import INPUTS, MODEL_OUTPUTS
 
 
 def default_job() -> Job[Settings]:
-    return Job("surrogate", load_settings("surrogate", Settings), seed=0)
+    return new_job("surrogate", load_settings("surrogate", Settings), seed=0)
 
 
 def default_runs() -> pd.DataFrame:

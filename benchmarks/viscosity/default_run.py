@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from afterheat.core.job import Job
 from afterheat.core.models import Model, load_model, predict_table, save_model
 from afterheat.core.parallel import using_workers
+from afterheat.core.running.runner import new_job
 from afterheat.core.settings import load_settings
 from afterheat.core.tables import write_table
 from afterheat.core.workspace import shipped
@@ -32,7 +32,7 @@ print(len(glasses) / (time.process_time() - start))
 
 def default_run(folder: Path) -> pd.DataFrame:
     """Times are CPU seconds of one process. The report's tables are saved beside the result."""
-    job = Job("viscosity", load_settings("viscosity", Settings), seed=0)
+    job = new_job("viscosity", load_settings("viscosity", Settings), seed=0)
     with using_workers(1):
         result, seconds = timed(lambda: study.run(job))
     for number, topic in enumerate(result.topics):

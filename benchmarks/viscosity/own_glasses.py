@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from afterheat.core.comparison import rmse_of
 from afterheat.core.settings import load_settings
+from afterheat.core.statistics.held_out import rmse_of
 from afterheat.viscosity import evaluation
 from afterheat.viscosity.baselines import predict_mixture
 from afterheat.viscosity.data import Measurements, composition_keys, load_sciglass

@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from afterheat.core.comparison import rmse_of, rmse_ratio
-from afterheat.core.intervals import rmse, with_interval
-from afterheat.core.job import Job
 from afterheat.core.reference import reference_file
+from afterheat.core.running.runner import new_job
 from afterheat.core.settings import load_settings
-from afterheat.core.splits import group_folds
+from afterheat.core.statistics.held_out import group_folds, rmse_of, rmse_ratio
+from afterheat.core.statistics.intervals import rmse, with_interval
 from afterheat.viscosity import comparison, evaluation
 from afterheat.viscosity.baselines import predict_mixture
 from afterheat.viscosity.curves import KELVIN
@@ -30,6 +29,12 @@ TARGETS = {
     ("nuclear", "default"): 0.24,
     ("waste_like", "default with an anchor"): 0.09,
     ("nuclear", "default with an anchor"): 0.09,
+}
+ADMITTED = {
+    ("waste_like", "default"): 0.36,
+    ("nuclear", "default"): 0.30,
+    ("waste_like", "default with an anchor"): 0.125,
+    ("nuclear", "default with an anchor"): 0.125,
 }
 
 
@@ -51,7 +56,8 @@ def peer_points(folder: Path) -> pd.DataFrame:
         for method, table in tables.items():
             scored = table[peers[subset].loc[table.index]]
             scores, target = evaluation.scores(scored), TARGETS.get((subset, method))
-            row = check(f"{subset} RMSE {method}", scores["rmse"], high=target, known_miss=True)
+            admitted = ADMITTED.get((subset, method))
+            row = check(f"{subset} RMSE {method}", scores["rmse"], high=target, admitted=admitted)
             errors, ours = (evaluation.errors(t) for t in (scored, default.loc[scored.index]))
             _, row["lower"], row["upper"] = rmse_of(errors, scored["group"], SEED)
             ratio = rmse_ratio(ours, errors, scored["group"], SEED)
@@ -82,7 +88,7 @@ def _predict_fold(peers: pd.DataFrame, fold: int) -> pd.DataFrame:
     """Search, fit and calibrate without the fold's publications, then predict their points."""
     settings = load_settings("viscosity", Settings)
     # The seed keys the search's journal, which must not be shared between folds.
-    job = Job("viscosity", settings, seed=SEED + 1 + fold)
+    job = new_job("viscosity", settings, seed=SEED + 1 + fold)
     sciglass = load_sciglass(job.record)
     test = _as_measurements(sciglass, peers[peers["fold"] == fold])
     # SciGlass's copy names only a first author and a year, so all of theirs goes, except the

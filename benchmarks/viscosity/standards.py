@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from afterheat.core.intervals import rmse
 from afterheat.core.reference import reference_file
 from afterheat.core.settings import load_settings
+from afterheat.core.statistics.intervals import rmse
 from afterheat.core.tables import as_table
 from afterheat.viscosity import schemas, tools
 from afterheat.viscosity.data import load_sciglass

@@ -11,7 +11,7 @@ from afterheat.bram.schemas import DEPLETION, RATIOS
 from afterheat.bram.settings import Batch
 from afterheat.bram.verification import history_priors
 from afterheat.core.errors import InputError
-from afterheat.core.schema import check_table
+from afterheat.core.tables import check_table
 from afterheat.depletion.chain import nuclides
 
 CORE = "start: 2013-08-01, end: 2015-10-31"

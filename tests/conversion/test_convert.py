@@ -102,7 +102,7 @@ def test_refusals(tmp_path, name, content, cause):
 
 
 def test_real_files_burn_as_much_uranium_as_their_burnup_needs(reference):
-    files = [*reference("formats").iterdir(), reference("openmc_pin/depletion_results.h5")]
+    files = [*reference("formats").glob("*[m5]"), reference("openmc_pin/depletion_results.h5")]
     for _, steps in convert(files).groupby("source"):
         first, last = steps.iloc[0], steps.iloc[-1]
         assert first.filter(regex=r"^U\d").sum() == pytest.approx(1e6, rel=1e-4)

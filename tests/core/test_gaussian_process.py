@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from sklearn.gaussian_process.kernels import RBF, Matern
 
-from afterheat.core.gaussian_process import GaussianProcess
-from afterheat.core.gaussian_process_kernel import negative_log_likelihood
+from afterheat.core.statistics.gaussian_process import GaussianProcess
+from afterheat.core.statistics.gaussian_process_kernel import negative_log_likelihood
 
 
 def simulate(rows, seed):

@@ -3,8 +3,8 @@ from itertools import islice
 import pytest
 
 from afterheat.core.parallel import parallel_map, using_workers
-from afterheat.core.result import Method
-from afterheat.core.search import best_trial, search
+from afterheat.core.study.result import Method
+from afterheat.core.study.search import best_trial, search
 
 
 def suggest(trial):

@@ -4,9 +4,10 @@ import pytest
 import yaml
 
 from afterheat.core.errors import InputError
-from afterheat.core.runner import model_name
-from afterheat.core.settings import checked, load_params, load_settings
-from afterheat.core.studies import STUDIES, study_module
+from afterheat.core.running.runner import model_name
+from afterheat.core.settings import load_params, load_settings
+from afterheat.core.study.contract import find_study, study_names
+from afterheat.core.study.sections import checked
 from tests.conftest import ROOT
 
 
@@ -52,9 +53,9 @@ def test_a_bad_setting_is_named(override, message):
         load_params(overrides=[override])
 
 
-@pytest.mark.parametrize("study", STUDIES)
+@pytest.mark.parametrize("study", study_names())
 def test_every_experiment_file_is_valid(study):
-    kind = study_module(study, "settings").Settings
+    kind = find_study(study).settings
     default = load_settings(study, kind)
     for experiment in (ROOT / "experiments" / study).glob("*.yaml"):
         assert load_settings(study, kind, experiment) != default, experiment

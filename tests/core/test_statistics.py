@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from afterheat.core.comparison import rmse_gap, rmse_of, rmse_ratio
 from afterheat.core.errors import InputError
-from afterheat.core.intervals import (
+from afterheat.core.statistics.held_out import group_folds, rmse_gap, rmse_of, rmse_ratio
+from afterheat.core.statistics.intervals import (
     cluster_bootstrap,
     conformal_quantile,
     interval_metrics,
@@ -14,7 +14,6 @@ from afterheat.core.intervals import (
     student_half_width,
     wilson_interval,
 )
-from afterheat.core.splits import group_folds
 
 
 def test_interval_score_by_hand():

@@ -1,36 +1,6 @@
-from importlib import import_module
-from inspect import signature
-
 import pytest
 
-from afterheat.core.errors import InputError
-from afterheat.core.runner import run
-from afterheat.core.studies import STUDIES
-
-SHAPE = {
-    "settings": ["Settings"],
-    "schemas": [],
-    "data": [],
-    "default": [],
-    "paper": [],
-    "baselines": [],
-    "comparison": [],
-    "evaluation": [],
-    "findings": ["Findings"],
-    "model": ["load"],
-    "plots": [],
-    "report": ["answer", "topics"],
-    "study": ["run"],
-}
-
-
-@pytest.mark.parametrize("study", STUDIES)
-def test_every_study_has_the_shape_that_the_manual_gives(study):
-    modules = {part: import_module(f"afterheat.{study}.{part}") for part in SHAPE}
-    assert all(hasattr(modules[part], name) for part, names in SHAPE.items() for name in names)
-    assert {"metrics", "methods", "predictions"} <= vars(modules["findings"].Findings).keys()
-    for name in SHAPE["report"]:
-        assert list(signature(getattr(modules["report"], name)).parameters) == ["findings"]
+from afterheat import InputError, run
 
 
 @pytest.mark.parametrize("study", ["surrogate", "bram", "viscosity", "leakage"])

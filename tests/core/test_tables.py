@@ -7,11 +7,9 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 from python_calamine import CalamineWorkbook
 
-from afterheat.core import tables
 from afterheat.core.errors import InputError
 from afterheat.core.nuclides import nuclide_name
-from afterheat.core.schema import Column, Schema, check_table
-from afterheat.core.tables import read_table, write_table
+from afterheat.core.tables import Column, Schema, check_table, read_table, write_table
 
 SCHEMA = Schema(
     "test",
@@ -161,7 +159,7 @@ def test_the_sheet_with_the_table_is_found_unless_two_have_one(tmp_path):
 
 
 def test_a_file_past_the_limit_is_refused_unread(read, monkeypatch):
-    monkeypatch.setattr(tables, "MAX_BYTES", 10)
+    monkeypatch.setattr("afterheat.core.tables.reading.MAX_BYTES", 10)
     with pytest.raises(InputError, match="larger than"):
         read(CLEAN)
 

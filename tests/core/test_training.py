@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from afterheat.core.training import train_network
+from afterheat.core.statistics.training import train_network
 
 
 def squared_error(network, x, y):

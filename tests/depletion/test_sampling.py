@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from afterheat.core.errors import InputError
-from afterheat.core.schema import check_table
+from afterheat.core.tables import check_table
 from afterheat.depletion.assemblies import read_assemblies
 from afterheat.depletion.cells import graphite_cell, light_water_cell
 from afterheat.depletion.draws import draw_design, draw_nuclear_data, perturbed_cell

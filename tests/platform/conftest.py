@@ -3,14 +3,36 @@ import shutil
 import subprocess
 import sys
 import time
+import tomllib
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
 from benchmarks.servers import end, listening
 from tests.conftest import ROOT
+
+SIXTH_STUDY = ROOT / "tests" / "sixth_study"
+
+
+@cache
+def _installed():
+    """What pip would record of the sixth study's package, in a folder that lasts the tests."""
+    project = tomllib.loads((SIXTH_STUDY / "pyproject.toml").read_text())["project"]
+    folder = TemporaryDirectory()
+    record = Path(folder.name, "afterheat_line-1.0.dist-info")
+    record.mkdir()
+    (record / "METADATA").write_text("Name: afterheat-line\nVersion: 1.0\n")
+    target = project["entry-points"]["afterheat.studies"]["line"]
+    (record / "entry_points.txt").write_text(f"[afterheat.studies]\nline = {target}\n")
+    return folder
+
+
+def with_sixth_study():
+    return f"{ROOT}/src:{ROOT}:{SIXTH_STUDY}:{_installed().name}"
 
 
 @dataclass
@@ -37,8 +59,11 @@ class Workspace:
         assert process.returncode == code, out + err
         return subprocess.CompletedProcess(command, code, out, err)
 
-    def toy(self, *arguments, **options):
-        return self.run("python", "-m", "tests.toy", *arguments, **options)
+    def toy(self, *arguments, env=None, **options):
+        """`afterheat`, with the sixth study installed."""
+        env = {"PYTHONPATH": with_sixth_study(), "LOKY_MAX_CPU_COUNT": "1"} | (env or {})
+        module = "tests.platform.crashing" if "CRASH_IN" in env else "afterheat"
+        return self.run("python", "-m", module, *arguments, env=env, **options)
 
     @contextmanager
     def serving(self, port, *command, **options):

@@ -6,7 +6,7 @@ import venv
 import pytest
 import yaml
 
-from afterheat.core.studies import STUDIES
+from afterheat.core.study.contract import study_names
 from tests.conftest import ROOT
 from tests.platform.conftest import Workspace
 
@@ -29,7 +29,7 @@ def installed(folder, source):
 
 
 def quick_settings():
-    files = [ROOT / "experiments" / study / "quick.yaml" for study in STUDIES]
+    files = [ROOT / "experiments" / study / "quick.yaml" for study in study_names()]
     return yaml.safe_dump({k: v for f in files for k, v in yaml.safe_load(f.read_bytes()).items()})
 
 
@@ -38,7 +38,7 @@ def test_from_a_wheel_all_studies_run_in_an_empty_folder_and_in_a_new_workspace(
     workspace = installed(tmp_path, *(tmp_path / "dist").glob("*.whl"))
     (tmp_path / "quick.yaml").write_text(quick_settings())
     workspace.run("afterheat", "run", "all", "--experiment", tmp_path / "quick.yaml")
-    assert [workspace.champion(f"{study}-quick") for study in STUDIES] == [1] * 5
+    assert [workspace.champion(f"{study}-quick") for study in study_names()] == [1] * 5
 
     workspace.run("afterheat", "init", "project")
     project = Workspace(workspace.path / "project", workspace.env)

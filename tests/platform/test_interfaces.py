@@ -12,7 +12,7 @@ import pytest
 import yaml
 
 from afterheat.core.settings import load_params
-from afterheat.core.studies import STUDIES
+from afterheat.core.study.contract import study_names
 from benchmarks.servers import free_port
 from tests.conftest import ROOT
 from tests.platform.conftest import Workspace
@@ -121,7 +121,7 @@ print(answer["log10_viscosity_Pa_s"].item(), {{"torch", "lightning", "pymc"}} & 
 @pytest.mark.parametrize("stage", sorted(PIPELINE["stages"].keys() - {"publish"}))
 def test_a_stage_depends_on_all_the_code_that_it_imports(stage):
     study = stage.removesuffix("_data")
-    entry = f"afterheat.{study}.{'study' if stage in STUDIES else 'data'}"
+    entry = f"afterheat.{study}.{'study' if stage in study_names() else 'data'}"
     imported = grimp.build_graph("afterheat", cache_dir=None).find_upstream_modules(entry)
     deps = [f"{dep.removesuffix('.py')}/" for dep in PIPELINE["stages"][stage]["deps"]]
     for module in sorted({entry, *imported}):

@@ -51,7 +51,7 @@ def test_a_colleague_uses_a_model_through_the_server_and_no_password_is_kept(
     command = ["mlflow", "server", "--backend-store-uri", postgres, "--port", port, "--workers", 1]
     with server.serving(port, *command, env={"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}):
         said = empty.toy("run", "line")
-        assert colleague.toy("predict", "line", "x.csv").stdout == "x,y\n3.0,6.0\n"
+        assert colleague.toy("predict", "line", "x.csv").stdout.endswith("\n3.0,6.0,offset=0.0\n")
         (run,) = empty.runs()
         assert run.info.artifact_uri.startswith("mlflow-artifacts:")
         assert "hunter2" not in f"{said}{run}{empty.client.search_model_versions()}"

@@ -29,7 +29,7 @@ def test_a_copy_works_by_itself_and_leaves_the_original_alone(first_run, after_a
     assert folder_md5(first_run.path / "mlruns") == before
     after_a_run.path = after_a_run.path.rename(tmp_path / "moved")
     printed = after_a_run.toy("predict", "line-custom", "x.csv", "--set", "offset=1").stdout
-    assert printed == "id,x,y\n0E2,3.0,10.0\n"
+    assert printed == "id,x,y,options_used\n0E2,3.0,10.0,offset=1.0\n"
 
 
 def test_the_champion_falls_only_to_a_version_that_is_no_worse_on_the_same_folds(after_a_run):

@@ -12,7 +12,7 @@ import pytest
 
 from afterheat.core.files import read_json
 from afterheat.core.models import FORMAT_VERSION, load_model, predict_table
-from afterheat.core.studies import STUDIES
+from afterheat.core.study.contract import study_names
 
 MODELS = sorted(file.parent for file in Path(__file__).parent.glob("format_*/*/model.json"))
 
@@ -27,5 +27,5 @@ def test_a_stored_model_answers_as_it_did(folder):
 
 def test_every_study_has_a_model_of_the_first_format_and_every_format_a_model():
     stored = [read_json(folder / "model.json") for folder in MODELS]
-    assert {model["study"] for model in stored if model["format"] == 1} == set(STUDIES)
+    assert {model["study"] for model in stored if model["format"] == 1} == set(study_names())
     assert {model["format"] for model in stored} == set(range(1, FORMAT_VERSION + 1))

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from afterheat.core.errors import InputError
-from afterheat.core.schema import check_table
+from afterheat.core.tables import check_table
 from afterheat.surrogate.default.emulator import fit_emulator
 from afterheat.surrogate.design import RANGES, first_design, next_rows, suggest
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
 
-from afterheat.core.trees import Trees, fit_trees
+from afterheat.core.statistics.trees import Trees, fit_trees
 from afterheat.surrogate.default.blend import blend_weights
 from afterheat.surrogate.default.emulator import Emulator, fit_emulator
 from afterheat.surrogate.default.smooth_net import fit_smooth_net, output_and_jacobian

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from afterheat.core.errors import InputError
-from afterheat.core.schema import check_table
+from afterheat.core.tables import check_table
 from afterheat.core.workspace import shipped
 from afterheat.viscosity import schemas
 from afterheat.viscosity.data import composition_keys, load_sciglass, own_measurements

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LinearRegression
 
-from afterheat.core.intervals import rmse
-from afterheat.core.schema import check_table
 from afterheat.core.settings import load_settings
+from afterheat.core.statistics.intervals import rmse
+from afterheat.core.tables import check_table
 from afterheat.viscosity.comparison import NETWORK, paper_splits
 from afterheat.viscosity.data import own_measurements
 from afterheat.viscosity.paper import network

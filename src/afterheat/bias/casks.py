@@ -11,7 +11,7 @@ from afterheat.bias.physics import heat_over_time
 from afterheat.bias.scope import Applications
 from afterheat.core.arrays import FloatArray
 from afterheat.core.errors import InputError, refuse
-from afterheat.core.schema import Column, Schema, check_table
+from afterheat.core.tables import Column, Schema, check_table
 
 CASK_COLUMNS = (
     Column("cask_id", "text"),

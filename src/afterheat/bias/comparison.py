@@ -20,7 +20,7 @@ from afterheat.bias.settings import Settings
 from afterheat.bias.similarity import Loadings
 from afterheat.core.arrays import BoolArray, FloatArray, IntArray, blocks
 from afterheat.core.parallel import parallel_map
-from afterheat.core.splits import group_folds
+from afterheat.core.statistics.held_out import group_folds
 
 DEFAULT = "hierarchical"
 FOREST = "forest (paper)"

@@ -13,8 +13,7 @@ from afterheat.bias.quantity import UNNAMED, Quantity
 from afterheat.bias.schemas import HEAT_BENCHMARKS, OTHER_BENCHMARKS
 from afterheat.bias.settings import DataSettings, Settings
 from afterheat.core.errors import InputError, did_you_mean, refuse, source_of
-from afterheat.core.schema import check_table
-from afterheat.core.tables import write_table
+from afterheat.core.tables import check_table, write_table
 from afterheat.depletion import schemas
 from afterheat.depletion.designs import TYPICAL
 

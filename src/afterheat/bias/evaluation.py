@@ -17,8 +17,8 @@ from afterheat.bias.comparison import (
 from afterheat.bias.domain import Domain
 from afterheat.bias.paper.significance import combined_z_score
 from afterheat.core.arrays import BoolArray, FloatArray
-from afterheat.core.comparison import rmse_gap
-from afterheat.core.intervals import Z_95, interval_metrics, rmse, with_interval
+from afterheat.core.statistics.held_out import rmse_gap
+from afterheat.core.statistics.intervals import Z_95, interval_metrics, rmse, with_interval
 
 ASSUMED_CORRELATIONS = np.linspace(0, 1, 11)
 

@@ -9,8 +9,8 @@ from afterheat.bias.comparison import DEFAULT, FOREST, MOCABA, Comparison, Evide
 from afterheat.bias.data import Benchmarks
 from afterheat.bias.uncertainty import Uncertainty
 from afterheat.core.arrays import BoolArray, FloatArray
-from afterheat.core.intervals import Z_95, plus_or_minus
-from afterheat.core.result import Method, Origin, metric_name
+from afterheat.core.statistics.intervals import Z_95, plus_or_minus
+from afterheat.core.study.result import Method, Origin, metric_name
 from afterheat.core.tables import joined
 
 ALL_ROWS = "all rows"

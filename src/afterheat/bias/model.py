@@ -13,8 +13,8 @@ from afterheat.bias.default.hierarchical import Posterior
 from afterheat.bias.scope import OPTIONS, Applications, Scope, informed_by
 from afterheat.bias.settings import ForestSettings, HierarchicalSettings
 from afterheat.core.arrays import FloatArray, IntArray
-from afterheat.core.intervals import LEVEL, Z_95, plus_or_minus, rmse
-from afterheat.core.schema import Schema
+from afterheat.core.statistics.intervals import LEVEL, Z_95, plus_or_minus, rmse
+from afterheat.core.tables import Schema
 
 if TYPE_CHECKING:
     from afterheat.bias.paper.protocol import Resampled
@@ -208,7 +208,7 @@ class PaperModel(_Registered):
         return vars(self) | {"scope": self.scope.state()}
 
 
-def load(state: dict[str, Any]) -> DefaultModel | PaperModel:
+def load(state: dict[str, Any], version: int) -> DefaultModel | PaperModel:
     """The model whose `state()` this is."""
     state = state | {"scope": Scope.from_state(state["scope"])}
     if "posterior" not in state:

@@ -10,8 +10,7 @@ from afterheat.bias.default import hierarchical
 from afterheat.bias.model import DefaultModel
 from afterheat.bias.scope import Applications
 from afterheat.core.errors import InputError, source_of
-from afterheat.core.schema import check_table
-from afterheat.core.tables import joined
+from afterheat.core.tables import check_table, joined
 
 
 def measure_next(

@@ -11,8 +11,8 @@ from afterheat.bias.evaluation import groups, r_squared
 from afterheat.bias.paper.significance import correlation_between
 from afterheat.bias.quantity import Quantity
 from afterheat.bias.uncertainty import Sources
-from afterheat.core.intervals import Z_95, rmse
-from afterheat.core.plots import COLORS, new_figure, plain
+from afterheat.core.statistics.intervals import Z_95, rmse
+from afterheat.core.study.plots import COLORS, new_figure, plain
 
 BURNUP = "Burnup (MWd/kgU)"
 GREY = COLORS[-1]

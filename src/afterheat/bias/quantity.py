@@ -12,7 +12,7 @@ import pandas as pd
 
 from afterheat.core.arrays import FloatArray
 from afterheat.core.errors import refuse
-from afterheat.core.schema import Column, Schema
+from afterheat.core.tables import Column, Schema
 from afterheat.depletion.schemas import ASSEMBLIES
 
 PROPERTIES = ("enrichment_wt_pct", "burnup_MWd_kgU", "cooling_years")

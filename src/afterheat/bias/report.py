@@ -7,8 +7,8 @@ from afterheat.bias.comparison import DEFAULT
 from afterheat.bias.data import Benchmarks
 from afterheat.bias.findings import ALL_ROWS, WITHOUT_OUTLIERS, Findings
 from afterheat.bias.uncertainty import Uncertainty
-from afterheat.core.intervals import Z_95, wilson_interval
-from afterheat.core.result import Topic
+from afterheat.core.statistics.intervals import Z_95, wilson_interval
+from afterheat.core.study.result import Topic
 
 
 def answer(findings: Findings) -> str:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from afterheat.bias.quantity import CALCULATED_W, FACILITY, ID
-from afterheat.core.schema import Column, Schema
+from afterheat.core.tables import Column, Schema
 from afterheat.depletion import schemas
 
 # A study takes --cycles if it names their schema here.

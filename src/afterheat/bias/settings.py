@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from afterheat.core.settings import Section
+from afterheat.core.study.sections import Section
 
 
 class Assumed(Section):

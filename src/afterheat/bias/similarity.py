@@ -8,7 +8,7 @@ import pandas as pd
 
 from afterheat.bias.quantity import coordinates
 from afterheat.core.arrays import BoolArray, FloatArray
-from afterheat.core.gaussian_process import GaussianProcess
+from afterheat.core.statistics.gaussian_process import GaussianProcess
 
 # The interpolation is tuned on the components that matter, and on enough rows to be quick.
 TUNING_COMPONENTS = 6

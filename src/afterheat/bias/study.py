@@ -15,24 +15,24 @@ from afterheat.bias.settings import Settings
 from afterheat.bias.similarity import Similarity
 from afterheat.bias.uncertainty import Uncertainty
 from afterheat.core.errors import InputError
-from afterheat.core.job import Job
-from afterheat.core.progress import say
-from afterheat.core.result import Candidate, Origin, Result, fingerprint
+from afterheat.core.messages import warn
+from afterheat.core.study.job import Job
+from afterheat.core.study.result import Candidate, Origin, Result, fingerprint
 
 
 def run(job: Job[Settings]) -> Result:
     settings, seed = job.settings, job.seed
-    if job.data is None and (settings.samples or settings.correlation or job.cycles):
+    if job.data is None and (settings.samples or settings.correlation or job.tables.get("cycles")):
         raise InputError("bias.samples, bias.correlation and --cycles need your own --data.")
     origin: Origin = "user" if job.data else "simulated"
 
     # The benchmarks, and how their calculated values vary together.
-    cycles = job.read(job.cycles, CYCLES) if job.cycles else None
+    cycles = job.read(job.tables["cycles"], CYCLES) if job.tables else None
     path = job.data or job.default_data() / "benchmarks.csv"
     benchmarks = data.read_benchmarks(job.read(path, ANY_BENCHMARKS), cycles, settings)
     spread = _uncertainty(job, benchmarks, cycles)
     for note in report.input_notes(benchmarks, spread):
-        say(note)
+        warn(note)
     cases, heat = benchmarks.cases, benchmarks.quantity.heat
     similarity = Similarity.fit(cases, heat, spread.factor, spread.burnup_sd, spread.applications)
     evidence = Evidence(cases, spread.factor, similarity.benchmarks, heat)

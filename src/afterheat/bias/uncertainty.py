@@ -16,7 +16,7 @@ from afterheat.bias.physics import perturbed_heat
 from afterheat.bias.settings import Assumed
 from afterheat.core.arrays import FloatArray
 from afterheat.core.errors import InputError, refuse, source_of
-from afterheat.core.schema import Column, Schema, check_table
+from afterheat.core.tables import Column, Schema, check_table
 from afterheat.depletion.draws import POWER_SD
 
 MIN_DRAWS = 10

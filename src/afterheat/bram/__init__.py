@@ -2,3 +2,8 @@
 
 The Bayesian Reprocessing Waste Analysis Method of Jung, Bosse and Göttsche.
 """
+
+import lazy_loader
+
+# The names stand in `__init__.pyi`, and each is imported on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -14,7 +14,7 @@ from afterheat.bram.settings import DECLARED
 from afterheat.bram.surrogates import GAUSSIAN_PROCESS
 from afterheat.bram.verification import Finding
 from afterheat.core.arrays import FloatArray
-from afterheat.core.result import Method, Origin
+from afterheat.core.study.result import Method, Origin
 
 
 @dataclass(frozen=True)

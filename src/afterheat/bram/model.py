@@ -9,9 +9,9 @@ import pandas as pd
 
 from afterheat.bram.schemas import BURNUP_COLUMN, COOLING_COLUMN, INPUTS, UNIT
 from afterheat.core.arrays import FloatArray
-from afterheat.core.gaussian_process import GaussianProcess
-from afterheat.core.intervals import interval_names
-from afterheat.core.schema import Schema
+from afterheat.core.statistics.gaussian_process import GaussianProcess
+from afterheat.core.statistics.intervals import interval_names
+from afterheat.core.tables import Schema
 
 
 def coordinates(inputs: FloatArray, offset_years: float) -> FloatArray:
@@ -85,6 +85,6 @@ class Surrogate:
         return vars(self) | {"process": self.process.state()}
 
 
-def load(state: dict[str, Any]) -> Surrogate:
+def load(state: dict[str, Any], version: int) -> Surrogate:
     others = {name: value for name, value in state.items() if name != "process"}
     return Surrogate(GaussianProcess.from_state(state["process"]), **others)

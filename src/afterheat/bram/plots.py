@@ -11,7 +11,7 @@ from afterheat.bram.inference.posterior import Posterior
 from afterheat.bram.inference.priors import Prior
 from afterheat.bram.paper.reproduction import Contest
 from afterheat.core.arrays import FloatArray
-from afterheat.core.plots import COLORS, new_figure
+from afterheat.core.study.plots import COLORS, new_figure
 
 LABELS = {BURNUP: "Burnup (MWd/kgU)", COOLING: "Cooling time (years)"}
 BATCHES_ACROSS = 6

@@ -12,7 +12,7 @@ from afterheat.bram.model import Surrogate
 from afterheat.bram.schemas import PLUTONIUM
 from afterheat.bram.surrogates import tabulate
 from afterheat.core.arrays import FloatArray
-from afterheat.core.intervals import LEVEL, with_interval
+from afterheat.core.statistics.intervals import LEVEL, with_interval
 
 DRAWS = 20_000
 

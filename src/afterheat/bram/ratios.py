@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from afterheat.core.arrays import FloatArray
+from afterheat.core.errors import refuse
 from afterheat.core.nuclides import nuclide_name
-from afterheat.core.schema import refuse
 
 
 def element_of(nuclide: str) -> str:

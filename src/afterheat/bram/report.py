@@ -12,7 +12,7 @@ from afterheat.bram.inference.kernels import BURNUP
 from afterheat.bram.schemas import PLUTONIUM
 from afterheat.bram.settings import Settings
 from afterheat.bram.verification import Finding, Verdict
-from afterheat.core.result import Topic
+from afterheat.core.study.result import Topic
 
 
 def answer(findings: Findings) -> str:

@@ -1,7 +1,7 @@
 """The study's tables: a sample's ratios, and amounts by burnup and cooling time."""
 
 from afterheat.core.nuclides import nuclide_name
-from afterheat.core.schema import Column, Schema
+from afterheat.core.tables import Column, Schema
 
 PLUTONIUM = "Pu"  # all its isotopes
 UNIT = "_g_tU"

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
-from afterheat.core.settings import Section
+from afterheat.core.study.sections import Section
 
 DECLARED = "declared"
 DAYS_PER_YEAR = 365.25

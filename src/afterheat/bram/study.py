@@ -25,9 +25,9 @@ from afterheat.bram.verification import (
     history_priors,
     weighted_posteriors,
 )
-from afterheat.core.job import Job
-from afterheat.core.progress import say
-from afterheat.core.result import Candidate, Origin, Result, fingerprint
+from afterheat.core.messages import say
+from afterheat.core.study.job import Job
+from afterheat.core.study.result import Candidate, Origin, Result, fingerprint
 
 
 def run(job: Job[Settings]) -> Result:

@@ -11,8 +11,8 @@ from afterheat.bram.inference.kernels import Lookup
 from afterheat.bram.model import Surrogate, coordinates, regular_grid
 from afterheat.bram.schemas import INPUTS, UNIT
 from afterheat.core.arrays import BoolArray, FloatArray
-from afterheat.core.gaussian_process import GaussianProcess
-from afterheat.core.intervals import LEVEL, interval_metrics, rmse
+from afterheat.core.statistics.gaussian_process import GaussianProcess
+from afterheat.core.statistics.intervals import LEVEL, interval_metrics, rmse
 
 # From training rows x and y, the prediction at other rows.
 Regression = Callable[[FloatArray, FloatArray, FloatArray], FloatArray]

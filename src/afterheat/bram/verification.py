@@ -27,7 +27,7 @@ from afterheat.bram.settings import DECLARED, ErrorSettings, Settings
 from afterheat.bram.surrogates import tabulate
 from afterheat.core.arrays import FloatArray
 from afterheat.core.errors import InputError
-from afterheat.core.intervals import Z_95
+from afterheat.core.statistics.intervals import Z_95
 
 # Measurements that would miss a burnup declared at half, or at twice, its value say nothing.
 GROSS_MISSTATEMENTS = (-0.5, 1.0)

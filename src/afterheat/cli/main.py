@@ -1,12 +1,16 @@
 """The `afterheat` program: its commands, and how it ends."""
 
+import logging
 import os
 import sys
+import warnings
+from typing import Any
 
 import typer
 
 from afterheat.cli import bias, conversion, depletion, leakage, surrogate, viscosity, workflow
-from afterheat.core.errors import InputError
+from afterheat.core.errors import AfterheatWarning, InputError
+from afterheat.core.messages import LOGGER
 
 app = typer.Typer(
     help="Numbers with error bars for spent fuel, waste glass and containment.",
@@ -23,8 +27,26 @@ def main() -> None:
     """Bad input exits with 2, and a failing disk or store with 1, each with one message."""
     # MLflow would log a traceback, and perhaps a URI with its password, beside our message.
     os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "CRITICAL")
+    _show_messages()
     try:
         app(prog_name="afterheat")
     except (InputError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
+
+
+def _show_messages() -> None:
+    """Progress and caveats go to standard error as plain lines."""
+    LOGGER.addHandler(logging.StreamHandler())
+    LOGGER.setLevel(logging.INFO)
+    LOGGER.propagate = False
+    usual = warnings.showwarning
+
+    def show(message: Warning | str, category: type[Warning], *where: Any, **more: Any) -> None:
+        if issubclass(category, AfterheatWarning):
+            LOGGER.warning(str(message))
+        else:
+            usual(message, category, *where, **more)
+
+    warnings.showwarning = show
+    warnings.simplefilter("default", AfterheatWarning)

@@ -1,6 +1,5 @@
 """Arguments and options that several commands share."""
 
-import sys
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -9,13 +8,12 @@ from typing import Annotated
 import typer
 
 from afterheat.core.errors import InputError
+from afterheat.core.files import not_read
 
 
-def _not_an_input(out: Path | None) -> Path | None:
-    if out and out.is_file():
-        named = [Path(word.split("=")[-1]).resolve() for word in sys.argv[1:] if len(word) < 255]
-        if named.count(out.resolve()) > 1:
-            raise InputError(f"--out {out} would overwrite an input. Choose another name.")
+def _not_an_input(context: typer.Context, out: Path | None) -> Path | None:
+    if out:
+        context.with_resource(not_read(out))
     return out
 
 

@@ -37,7 +37,8 @@ def uq(
 
     Give distributions and correlations under surrogate.uq, in an --experiment file or by --set.
     """
-    from afterheat.core.settings import checked, load_params
+    from afterheat.core.settings import load_params
+    from afterheat.core.study.sections import checked
     from afterheat.core.tables import read_table, write_table
     from afterheat.surrogate.settings import Settings
     from afterheat.surrogate.uq import Propagation

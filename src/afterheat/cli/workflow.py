@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+import afterheat
 from afterheat.cli.options import (
     Columns,
     Cycles,
@@ -16,13 +17,14 @@ from afterheat.cli.options import (
     column_map,
 )
 from afterheat.core.errors import InputError
-from afterheat.core.progress import say
-from afterheat.core.studies import STUDIES
+from afterheat.core.messages import say
 
 
 def run(
     context: typer.Context,
-    study: Annotated[str, typer.Argument(help=f"{', '.join(STUDIES)}, or all.")],
+    study: Annotated[
+        str, typer.Argument(help="bias, surrogate, bram, viscosity, leakage, an added one, or all.")
+    ],
     data: Annotated[Path | None, typer.Option(metavar="FILE", help="Your own table.")] = None,
     experiment: Experiment = None,
     overrides: Overrides = None,
@@ -35,7 +37,7 @@ def run(
 
     import pandas as pd
 
-    from afterheat.core import runner
+    from afterheat.core.study.contract import study_names
     from afterheat.core.tables import write_table
 
     if study == "all":
@@ -44,8 +46,10 @@ def run(
         os.environ.pop("MLFLOW_RUN_ID", None)  # five studies cannot share one run
     settings = [*(overrides or ()), *_settings_given_as_options(context.args)]
     rows = []
-    for each in STUDIES if study == "all" else [study]:
-        outcome = runner.run(each, data, experiment, settings, name, cycles, column_map(columns))
+    for each in study_names() if study == "all" else [study]:
+        outcome = afterheat.run(
+            each, data, experiment, settings, name, columns=column_map(columns), cycles=cycles
+        )
         rows.append((outcome.model, outcome.report / "report.html", outcome.answer))
     write_table(pd.DataFrame(rows, columns=["model", "report", "answer"]))
 
@@ -70,7 +74,6 @@ def predict(
     columns: Columns = None,
 ) -> None:
     """Add a model's predictions and 95% intervals to a table."""
-    from afterheat.core import prediction
     from afterheat.core.settings import parse_override
     from afterheat.core.tables import read_table, write_table
 
@@ -80,51 +83,38 @@ def predict(
         from afterheat.depletion.schemas import CYCLES
 
         chosen["cycles"] = read_table(cycles, CYCLES, column_map(columns))
-    write_table(prediction.predict(model, file, column_map(columns), **chosen), out)
+    write_table(afterheat.predict(model, file, column_map(columns), **chosen), out)
 
 
 def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
     """Make a workspace in which `dvc repro` and `mlflow run` work."""
-    from afterheat.core.scaffold import make_workspace
-
-    make_workspace(folder)
+    afterheat.init(folder)
     say(f"Made the workspace {folder}. In it, run `dvc repro` or `afterheat run STUDY`.")
 
 
 def ui(port: Annotated[int, typer.Option(min=1, max=65535)] = 5000) -> None:
     """Serve the MLflow UI on loopback."""
-    from afterheat.core.tracking.ui import serve_ui
-
-    serve_ui(port)
+    afterheat.ui(port)
 
 
 def summary() -> None:
     """Print each report's answer."""
-    from afterheat.core.summary import summary_text
-
-    print(summary_text())
+    print(afterheat.summary())
 
 
 def make_data(study: str) -> None:
     """Generate a study's default data under data/ (a DVC stage)."""
-    from afterheat.core.datasets import make_versioned_data
-
-    make_versioned_data(study)
+    afterheat.make_data(study)
 
 
 def publish() -> None:
     """Log the built-in studies' results that the store lacks (a DVC stage)."""
-    from afterheat.core.runner import publish_results
-
-    publish_results()
+    afterheat.publish()
 
 
 def code_hash() -> None:
     """Print a hash of the installed code (a DVC stage)."""
-    from afterheat.core.files import folder_md5
-    from afterheat.core.workspace import PACKAGE
-
-    print(folder_md5(PACKAGE))
+    print(afterheat.code_hash())
 
 
 def register(app: typer.Typer) -> None:

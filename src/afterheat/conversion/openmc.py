@@ -13,8 +13,8 @@ from periodictable.constants import avogadro_number
 from afterheat.conversion.steps import heavy_metal_tonnes, step_table
 from afterheat.core.arrays import FloatArray
 from afterheat.core.errors import InputError
+from afterheat.core.messages import warn
 from afterheat.core.nuclides import nuclide_name
-from afterheat.core.progress import say
 
 _SECONDS_PER_DAY = 86_400
 _ALL_FISSIONED_MWD_KGU = 1000
@@ -36,10 +36,10 @@ def read_openmc(path: Path, material: str | None) -> pd.DataFrame:
         raise InputError(f"{path} starts with no heavy metal, so it has no inventory per tonne.")
     burnup = np.r_[0, np.cumsum(watts[:-1] * np.diff(days))] / 1e9 / tonnes
     if len(chosen) < len(ids):
-        say(f"{path}: burnup is left empty, since the file gives no power by material.")
+        warn(f"{path}: burnup is left empty, since the file gives no power by material.")
         burnup[:] = np.nan
     elif burnup[-1] > _ALL_FISSIONED_MWD_KGU:
-        say(f"{path}: burnup is left empty, since the source rate cannot be in watts.")
+        warn(f"{path}: burnup is left empty, since the source rate cannot be in watts.")
         burnup[:] = np.nan
     # OpenMC writes zero for a step on which it solved no transport problem.
     extras = {"k_eff": np.where(k_eff > 0, k_eff, np.nan)}

@@ -7,8 +7,8 @@ import pandas as pd
 
 from afterheat.core.errors import InputError
 from afterheat.core.files import existing_file
+from afterheat.core.messages import track
 from afterheat.core.nuclides import nuclide_name
-from afterheat.core.progress import track
 
 MAX_BYTES = 2_000_000_000
 # Full decay chains hold thousands of nuclides that never reach a nanogram in a tonne.

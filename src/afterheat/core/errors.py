@@ -18,6 +18,10 @@ class StoreError(OSError):
     """The MLflow store cannot be reached or written. The command line exits with 1."""
 
 
+class AfterheatWarning(UserWarning):
+    """A caveat that bears on a result. Filter or catch it with the `warnings` module."""
+
+
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known word, or nothing if none is near."""
     by_lower_case = {name.lower(): name for name in known}

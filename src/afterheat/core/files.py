@@ -2,21 +2,37 @@
 
 import hashlib
 import json
-import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
 from afterheat.core.errors import InputError
 
+_outputs: ContextVar[tuple[Path, ...]] = ContextVar("outputs", default=())
+
 
 def existing_file(path: Path | str) -> Path:
-    """The path, or an InputError if no file is there."""
-    if not Path(path).is_file():
+    """The path of an input, or an InputError if no file is there or an output would replace it."""
+    path = Path(path)
+    if not path.is_file():
         raise InputError(f"{path}: there is no such file.")
-    return Path(path)
+    for output in _outputs.get():
+        if output.exists() and output.samefile(path):
+            raise InputError(f"Writing {output} would overwrite an input. Choose another name.")
+    return path
+
+
+@contextmanager
+def not_read(*outputs: Path) -> Iterator[None]:
+    """Declare files that the work inside will write, so that none is accepted as an input."""
+    token = _outputs.set((*_outputs.get(), *outputs))
+    try:
+        yield
+    finally:
+        _outputs.reset(token)
 
 
 def file_md5(path: Path) -> str:
@@ -57,19 +73,10 @@ def read_json(path: Path) -> Any:
 
 @contextmanager
 def replacing(target: Path) -> Iterator[Path]:
-    """A path to make a file or folder at, which takes `target`'s place only once it is whole."""
+    """A path to make a file at, which takes `target`'s place only once it is whole."""
     target = target.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".partial-", dir=target.parent) as scratch:
         fresh = Path(scratch) / target.name
         yield fresh
-        if not (fresh.is_dir() and target.is_dir()):
-            fresh.replace(target)
-            return
-        # No system call puts one folder over another, so writers take turns at two renames.
-        from filelock import FileLock
-
-        with FileLock(target.parent / ".replacing.lock"):
-            earlier = target.rename(Path(scratch) / ".earlier")
-            fresh.rename(target)
-        shutil.rmtree(earlier)
+        fresh.replace(target)

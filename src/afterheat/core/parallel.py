@@ -10,7 +10,7 @@ from typing import TypeVar
 from threadpoolctl import threadpool_limits
 
 from afterheat.core.errors import InputError
-from afterheat.core.progress import track
+from afterheat.core.messages import track
 
 T = TypeVar("T")
 R = TypeVar("R")

@@ -1,26 +1,19 @@
 """Typed settings from `params.yaml`, then an experiment file, then `--set`."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import Field
 from yaml import YAMLError
 
-from afterheat.core.errors import InputError, did_you_mean
+from afterheat.core.errors import InputError
 from afterheat.core.files import existing_file
-from afterheat.core.studies import study_module
+from afterheat.core.study.contract import find_study, study_names
+from afterheat.core.study.sections import S, Section, checked, unknown_setting
 from afterheat.core.workspace import TEMPLATE
-
-
-class Section(BaseModel):
-    """A block of `params.yaml`. Its defaults stand there, not in the class."""
-
-    model_config = ConfigDict(
-        frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True
-    )
 
 
 class ParallelSettings(Section):
@@ -32,19 +25,33 @@ class Seed(Section):
     seed: int = Field(ge=0, lt=2**31)
 
 
-S = TypeVar("S", bound=Section)
-
-
 def load_settings(
     name: str, kind: type[S], experiment: Path | None = None, overrides: Iterable[str] = ()
 ) -> S:
-    """One block of the settings, checked."""
+    """One block of the settings, checked.
+
+    Parameters
+    ----------
+    name : str
+        The block's key in `params.yaml`, such as `leakage`.
+    kind : subclass of Section
+        Its class, such as `afterheat.leakage.Settings`.
+    experiment : file, optional
+        Settings that override `params.yaml`.
+    overrides : list of str
+        Single settings, as `KEY=VALUE`, that override both.
+
+    Returns
+    -------
+    An instance of `kind`.
+    """
     return checked(kind, load_params(experiment, overrides)[name], name)
 
 
 def load_params(experiment: Path | None = None, overrides: Iterable[str] = ()) -> dict[str, Any]:
     """All the settings as plain values. Every block that was changed has been checked."""
-    defaults = _read_yaml(TEMPLATE / "params.yaml")
+    blocks: dict[str, Any] = {study: {} for study in study_names()}
+    defaults = blocks | _read_yaml(TEMPLATE / "params.yaml")
     params = defaults
     for path in [*Path().glob("params.yaml"), *([experiment] if experiment else [])]:
         params = _overlay(params, _read_yaml(path))
@@ -52,46 +59,15 @@ def load_params(experiment: Path | None = None, overrides: Iterable[str] = ()) -
         params = _with_override(params, override)
     for name, block in params.items():
         if name not in defaults:
-            raise _unknown(str(name), defaults)
+            raise unknown_setting(str(name), defaults)
         if name != "seed" and block != defaults[name]:
             checked(_kind(name), block, name, defaults)
     checked(Seed, {"seed": params["seed"]})
     return params
 
 
-def checked(kind: type[S], block: Any, name: str = "", defaults: Any = None) -> S:
-    """A block as its class, or an InputError that names the first setting at fault."""
-    try:
-        return TypeAdapter(kind).validate_python(block)
-    except ValidationError as error:
-        fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
-        key = ".".join(str(part) for part in (name, *fault["loc"]) if part != "")
-        if fault["type"] == "extra_forbidden":
-            raise _unknown(key, defaults or {name: block}) from None
-        given = "" if isinstance(fault["input"], dict) else f" (got {fault['input']!r})"
-        cause = fault["msg"].removeprefix("Value error, ").rstrip(".")
-        raise InputError(f"Setting {key}: {cause}{given}.") from None
-
-
-def flatten(block: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Dotted keys and their values."""
-    for key, value in block.items():
-        if isinstance(value, Mapping) and value:
-            yield from flatten(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value
-
-
-def _unknown(key: str, defaults: Mapping[str, Any]) -> InputError:
-    known = [name for name, _ in flatten(defaults) if name != key]
-    tails = [name for name in known if name.endswith(f".{key.rpartition('.')[2]}")]
-    return InputError(
-        f"There is no setting {key}.{did_you_mean(key, tails or [*known, *defaults])}"
-    )
-
-
 def _kind(name: str) -> type[Section]:
-    return ParallelSettings if name == "parallel" else study_module(name, "settings").Settings
+    return ParallelSettings if name == "parallel" else find_study(name).settings
 
 
 def _read_yaml(path: Path) -> dict[str, Any]:

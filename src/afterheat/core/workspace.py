@@ -18,9 +18,11 @@ def shipped(relative: str) -> Path:
     return Path(relative) if Path(relative).exists() else TEMPLATE / relative
 
 
-def dependency_md5(stage: str) -> str:
-    """One hash of the code and data that the package's `dvc.yaml` lists for a stage."""
+def dependency_md5(stage: str) -> str | None:
+    """One hash of the code and data that the package's `dvc.yaml` lists, if it has the stage."""
     pipeline = yaml.safe_load((TEMPLATE / "dvc.yaml").read_bytes())
+    if stage not in pipeline["stages"]:
+        return None
     paths = [
         PACKAGE / name.removeprefix(SOURCE) if name.startswith(SOURCE) else shipped(name)
         for name in pipeline["stages"][stage]["deps"]
@@ -33,3 +35,14 @@ def state_folder(name: str) -> Path:
     folder = Path(".afterheat", name).resolve()
     folder.mkdir(parents=True, exist_ok=True)
     return folder
+
+
+def code_hash() -> str:
+    """A hash of the installed code, on which the DVC stages of a workspace depend.
+
+    Returns
+    -------
+    str
+        As `dvc.lock` spells a folder's MD5.
+    """
+    return folder_md5(PACKAGE)

@@ -5,3 +5,8 @@ In reading order: `cells` and `histories` state the problem; `collision`, `surro
 `irradiation` alternates the two; `inventory` cools the result. `draws`, `sampling` and `fleet`
 propagate uncertainty; `schemas`, `assemblies` and `table` serve users' tables.
 """
+
+import lazy_loader
+
+# The names stand in `__init__.pyi`, and each is imported on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from afterheat.core.errors import InputError, refuse, source_of
-from afterheat.core.progress import say
+from afterheat.core.messages import warn
 from afterheat.depletion.cells import Cell, light_water_cell
 from afterheat.depletion.designs import TYPICAL
 from afterheat.depletion.histories import Cycle, History, check_history, typical_history
@@ -118,5 +118,5 @@ def _dated_cycles(table: pd.DataFrame, cycles: pd.DataFrame) -> dict[str, Histor
     for name, *values in zip(*columns, strict=True):
         dated[name] = (*dated.get(name, ()), Cycle(*values))
     if undated := int((~table["assembly_id"].isin(list(dated))).sum()):
-        say(f"{undated} row(s) of {source_of(table)} have no cycles, and get a typical history.")
+        warn(f"{undated} row(s) of {source_of(table)} have no cycles, and get a typical history.")
     return dated

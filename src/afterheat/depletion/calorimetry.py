@@ -10,7 +10,7 @@ import pandas as pd
 
 from afterheat.core.errors import InputError
 from afterheat.core.reference import MissingReference, reference_file
-from afterheat.core.schema import check_table
+from afterheat.core.tables import check_table
 from afterheat.depletion.schemas import BENCHMARKS
 
 URL = (

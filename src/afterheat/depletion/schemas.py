@@ -4,7 +4,8 @@ import re
 
 import pandas as pd
 
-from afterheat.core.schema import Column, Schema, refuse
+from afterheat.core.errors import refuse
+from afterheat.core.tables import Column, Schema
 from afterheat.depletion.designs import DESIGNS
 from afterheat.depletion.limits import RANGES
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from afterheat.core.arrays import BoolArray, FloatArray
 from afterheat.core.errors import InputError
-from afterheat.core.progress import say
+from afterheat.core.messages import warn
 from afterheat.core.tables import as_table, joined
 from afterheat.depletion.assemblies import Assembly, read_assemblies
 from afterheat.depletion.batches import in_batches
@@ -100,7 +100,7 @@ def k_infinity_by_step(
 def _warn_of_assumed_power(table: pd.DataFrame, typical: BoolArray) -> None:
     power = table.get("specific_power_W_gU", pd.Series(np.nan, table.index))
     if count := (typical & power.isna() & (table["cooling_years"] < _YEARS_OF_POWER)).sum():
-        say(
+        warn(
             f"{count} row(s) have cooled under {_YEARS_OF_POWER} years and have neither cycles nor "
             "specific_power_W_gU. Their heat depends on the last cycles' power, which is assumed."
         )

@@ -1,1 +1,6 @@
 """A containment's leak rate from its monitoring log, after Wang et al. (2021)."""
+
+import lazy_loader
+
+# The names stand in `__init__.pyi`, and each is imported on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

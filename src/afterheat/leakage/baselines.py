@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from afterheat.core.arrays import FloatArray
-from afterheat.core.intervals import LEVEL
+from afterheat.core.statistics.intervals import LEVEL
 from afterheat.leakage.air import REFERENCE_DIFFERENCE_HPA
 from afterheat.leakage.clock import day_of
 from afterheat.leakage.mass import MassCurve

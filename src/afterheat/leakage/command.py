@@ -7,7 +7,7 @@ import pandas as pd
 
 from afterheat.core.errors import InputError
 from afterheat.core.files import replacing
-from afterheat.core.progress import say
+from afterheat.core.messages import say
 from afterheat.core.tables import read_table, write_table
 from afterheat.leakage.monitor import analyse_in_turn, event_table, verdict
 from afterheat.leakage.plots import log_figure

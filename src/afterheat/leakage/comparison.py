@@ -9,9 +9,9 @@ import pandas as pd
 
 from afterheat.core.arrays import FloatArray
 from afterheat.core.errors import InputError
-from afterheat.core.intervals import plus_or_minus, rmse, student_half_width
-from afterheat.core.job import Job
 from afterheat.core.parallel import parallel_map
+from afterheat.core.statistics.intervals import plus_or_minus, rmse, student_half_width
+from afterheat.core.study.job import Job
 from afterheat.leakage.data import LEAST_EARLIER_STARTUPS
 from afterheat.leakage.evaluation import KEY, MEAN
 from afterheat.leakage.paper import learners

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from afterheat.core.comparison import rmse_ratio
-from afterheat.core.intervals import (
+from afterheat.core.statistics.held_out import rmse_ratio
+from afterheat.core.statistics.intervals import (
     interval_metrics,
     rmse,
     wilson_interval,

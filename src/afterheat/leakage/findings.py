@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from afterheat.core.result import Method, Origin, metric_name
+from afterheat.core.study.result import Method, Origin, metric_name
 from afterheat.leakage.comparison import Comparison
 from afterheat.leakage.evaluation import BALANCE, KEY
 from afterheat.leakage.monitor import Analysis

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from afterheat.core.errors import InputError
-from afterheat.core.schema import Schema
-from afterheat.core.settings import checked
+from afterheat.core.study.sections import checked
+from afterheat.core.tables import Schema
 from afterheat.leakage import schemas
 from afterheat.leakage.default.balance import Memory
 from afterheat.leakage.default.bank import Bank
@@ -136,10 +136,9 @@ def _from_format_1(state: dict[str, Any]) -> dict[str, Any]:
     return state | {"memory": state["memory"] | {"laws": 1e9 * LAW_CHANCES}}
 
 
-MIGRATIONS = {1: _from_format_1}
-
-
-def load(state: dict[str, Any]) -> DefaultModel | PaperModel:
+def load(state: dict[str, Any], version: int) -> DefaultModel | PaperModel:
+    if version < 2:
+        state = _from_format_1(state)
     common = (Plant(**state["plant"]), state["channels"], state["trained_on"])
     if state["kind"] == "cnn":
         return PaperModel(*common, state["network"], state["half_width"])

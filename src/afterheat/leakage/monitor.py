@@ -9,8 +9,8 @@ import pandas as pd
 
 from afterheat.core.arrays import BoolArray, FloatArray
 from afterheat.core.errors import InputError, source_of
-from afterheat.core.intervals import LEVEL
-from afterheat.core.schema import check_table
+from afterheat.core.statistics.intervals import LEVEL
+from afterheat.core.tables import check_table
 from afterheat.leakage.air import REFERENCE_DIFFERENCE_HPA
 from afterheat.leakage.clock import day_of
 from afterheat.leakage.default.balance import Memory, estimate_days

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from afterheat.core.plots import COLORS, new_figure
+from afterheat.core.study.plots import COLORS, new_figure
 from afterheat.leakage.monitor import Analysis
 from afterheat.leakage.schemas import LOWER, RATE, UPPER
 

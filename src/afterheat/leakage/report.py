@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from afterheat.core.result import Topic
+from afterheat.core.study.result import Topic
 from afterheat.leakage import evaluation, plots
 from afterheat.leakage.evaluation import BALANCE, CORRECTED, MEAN, SCORED_DAYS
 from afterheat.leakage.findings import Findings

@@ -8,8 +8,8 @@ import pandas as pd
 
 from afterheat.core.arrays import BoolArray, FloatArray
 from afterheat.core.errors import InputError, refuse, source_of
-from afterheat.core.intervals import interval_names
-from afterheat.core.schema import Column, Schema, spelling_key
+from afterheat.core.statistics.intervals import interval_names
+from afterheat.core.tables import Column, Schema, spelling_key
 from afterheat.leakage.settings import Plant
 
 PRESSURE, OUTSIDE, INFLOW = "pressure_hPa", "atmospheric_pressure_hPa", "air_inflow_Nm3_h"

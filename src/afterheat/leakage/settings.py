@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from afterheat.core.settings import Section
+from afterheat.core.study.sections import Section
 
 Weight = Annotated[float, Field(ge=0)]
 DayOfYear = Annotated[int, Field(ge=0, le=363)]

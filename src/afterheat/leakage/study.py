@@ -6,10 +6,10 @@ import pandas as pd
 
 from afterheat.core.arrays import blocks
 from afterheat.core.errors import InputError, source_of
-from afterheat.core.intervals import rmse, student_half_width
-from afterheat.core.job import Job
 from afterheat.core.parallel import parallel_map
-from afterheat.core.result import Candidate, Origin, Result, fingerprint
+from afterheat.core.statistics.intervals import rmse, student_half_width
+from afterheat.core.study.job import Job
+from afterheat.core.study.result import Candidate, Origin, Result, fingerprint
 from afterheat.leakage import evaluation, report, schemas
 from afterheat.leakage.comparison import compare_learners, first_days
 from afterheat.leakage.data import ARCHIVE_FILE, Archive, split_archive, startups_of

@@ -8,7 +8,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
 from afterheat.core.arrays import FloatArray
-from afterheat.core.intervals import student_half_width
+from afterheat.core.statistics.intervals import student_half_width
 from afterheat.surrogate.paper.network import with_bounds
 
 # With more, the cross terms would outnumber the rows of most tables.

@@ -9,8 +9,8 @@ from typing import Any
 import pandas as pd
 
 from afterheat.core.arrays import FloatArray, IntArray
-from afterheat.core.job import Job
 from afterheat.core.parallel import parallel_map
+from afterheat.core.study.job import Job
 from afterheat.surrogate import evaluation
 from afterheat.surrogate.baselines import fit_response_surface
 from afterheat.surrogate.default.emulator import fit_emulator

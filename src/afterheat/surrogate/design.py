@@ -7,7 +7,7 @@ from scipy.stats import qmc
 
 from afterheat.core.arrays import FloatArray
 from afterheat.core.errors import InputError, refuse
-from afterheat.core.schema import Column, Schema
+from afterheat.core.tables import Column, Schema
 from afterheat.surrogate.default.blend import Blend
 from afterheat.surrogate.default.emulator import Emulator
 from afterheat.surrogate.default.steps import with_steps

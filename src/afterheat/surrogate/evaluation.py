@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from afterheat.core.comparison import Estimate, rmse_ratio
-from afterheat.core.intervals import interval_metrics
+from afterheat.core.statistics.held_out import Estimate, rmse_ratio
+from afterheat.core.statistics.intervals import interval_metrics
 from afterheat.surrogate.domain import Domain
 from afterheat.surrogate.split import Split
 

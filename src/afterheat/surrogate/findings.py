@@ -5,8 +5,8 @@ from functools import cached_property
 
 import pandas as pd
 
-from afterheat.core.intervals import with_interval
-from afterheat.core.result import Method, Origin
+from afterheat.core.statistics.intervals import with_interval
+from afterheat.core.study.result import Method, Origin
 from afterheat.core.tables import joined
 from afterheat.surrogate import evaluation
 from afterheat.surrogate.comparison import Comparison

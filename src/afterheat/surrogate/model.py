@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from afterheat.core.arrays import BoolArray, FloatArray, blocks
-from afterheat.core.intervals import interval_names
-from afterheat.core.schema import Column, Schema
+from afterheat.core.statistics.intervals import interval_names
+from afterheat.core.tables import Column, Schema
 from afterheat.depletion.schemas import ASSEMBLIES, check_combinations
 from afterheat.surrogate.cooling import PAPER_YEARS, Cooling, heat_name
 from afterheat.surrogate.default.emulator import Emulator
@@ -220,10 +220,9 @@ def _from_format_1(state: dict[str, Any]) -> dict[str, Any]:
     return state | {"predictor": [kind, stored | spans]}
 
 
-MIGRATIONS = {1: _from_format_1}
-
-
-def load(state: dict[str, Any]) -> Surrogate:
+def load(state: dict[str, Any], version: int) -> Surrogate:
+    if version < 2:
+        state = _from_format_1(state)
     kind, stored = state["predictor"]
     predictor = (Emulator if kind == "Emulator" else ReluNet).from_state(stored)
     if "cooling" not in state:

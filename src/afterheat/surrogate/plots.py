@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from afterheat.core.arrays import FloatArray
-from afterheat.core.plots import COLORS, new_figure, plain
+from afterheat.core.study.plots import COLORS, new_figure, plain
 from afterheat.surrogate.evaluation import EMULATOR, METHODS, NET
 from afterheat.surrogate.paper.agreement import SIMULATOR
 

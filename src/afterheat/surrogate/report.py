@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from afterheat.core.result import Topic
+from afterheat.core.study.result import Topic
 from afterheat.surrogate import evaluation, plots
 from afterheat.surrogate.evaluation import BASELINE, EMULATOR, NET
 from afterheat.surrogate.findings import Analyses, Findings

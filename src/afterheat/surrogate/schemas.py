@@ -3,8 +3,8 @@
 import pandas as pd
 
 from afterheat.core.errors import InputError, source_of
-from afterheat.core.progress import say
-from afterheat.core.schema import Column, Schema
+from afterheat.core.messages import warn
+from afterheat.core.tables import Column, Schema
 from afterheat.surrogate.settings import MOST_ROWS, Settings
 
 _MOST_CELLS = 5_000_000
@@ -46,7 +46,7 @@ def run_column(table: pd.DataFrame, settings: Settings) -> str | None:
             f"{source_of(table)}, column {name}: {runs} run(s) are too few to hold whole runs out. "
             f"{_FEWEST_RUNS} are needed."
         )
-    say(f"With {runs} run(s) in column {name}, errors and intervals hold along those runs only.")
+    warn(f"With {runs} run(s) in column {name}, errors and intervals hold along those runs only.")
     return None
 
 

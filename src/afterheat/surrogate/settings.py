@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from afterheat.core.settings import Section
+from afterheat.core.study.sections import Section
 
 # Fewer held-out errors than 19 cannot bound a 95% interval.
 FEWEST_TRAINING_ROWS = 20

@@ -5,9 +5,9 @@ from pathlib import Path
 import pandas as pd
 
 from afterheat.core.errors import InputError
-from afterheat.core.job import Job
-from afterheat.core.progress import say
-from afterheat.core.result import Candidate, Origin, Result, fingerprint
+from afterheat.core.messages import say
+from afterheat.core.study.job import Job
+from afterheat.core.study.result import Candidate, Origin, Result, fingerprint
 from afterheat.surrogate import data, evaluation, report
 from afterheat.surrogate.assemblies import assembly_surrogate, own_design
 from afterheat.surrogate.comparison import Comparison, compare

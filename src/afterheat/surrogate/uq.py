@@ -8,10 +8,9 @@ import pandas as pd
 
 from afterheat.core.arrays import BoolArray, FloatArray
 from afterheat.core.errors import InputError, did_you_mean, refuse
-from afterheat.core.intervals import LEVEL, Z_95
-from afterheat.core.progress import say, track
-from afterheat.core.schema import ROW, Column, Schema, check_table, spelling_key
-from afterheat.core.tables import joined
+from afterheat.core.messages import track, warn
+from afterheat.core.statistics.intervals import LEVEL, Z_95
+from afterheat.core.tables import ROW, Column, Schema, check_table, joined, spelling_key
 from afterheat.surrogate.model import Surrogate
 from afterheat.surrogate.sampling import perturbed, probabilities
 from afterheat.surrogate.settings import Distribution, UncertaintySettings
@@ -170,7 +169,7 @@ class Propagation:
             given, text = self.model.default_distributions(self.settings.default_relative_sd)
             if not given:
                 raise InputError("Every input is a switch. Set surrogate.uq.distributions.")
-            say(f"No surrogate.uq.distributions are set, so {text}.")
+            warn(f"No surrogate.uq.distributions are set, so {text}.")
         for name, distribution in given.items():
             values = self.nominal[name]
             if distribution.kind == "lognormal":

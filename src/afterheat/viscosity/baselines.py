@@ -3,7 +3,7 @@
 import numpy as np
 
 from afterheat.core.arrays import FloatArray
-from afterheat.core.splits import group_folds
+from afterheat.core.statistics.held_out import group_folds
 from afterheat.viscosity.data import Measurements
 from afterheat.viscosity.features import species
 

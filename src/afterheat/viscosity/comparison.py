@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from afterheat.core.arrays import FloatArray
-from afterheat.core.intervals import LEVEL, rmse
-from afterheat.core.splits import group_folds
+from afterheat.core.statistics.held_out import group_folds
+from afterheat.core.statistics.intervals import LEVEL, rmse
 from afterheat.viscosity.baselines import predict_mixture
 from afterheat.viscosity.data import Measurements, composition_keys
 from afterheat.viscosity.evaluation import Fold, described

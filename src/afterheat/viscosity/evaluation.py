@@ -6,9 +6,8 @@ import numpy as np
 import pandas as pd
 
 from afterheat.core.arrays import BoolArray
-from afterheat.core.comparison import rmse_of
-from afterheat.core.intervals import interval_metrics, interval_names, rmse
-from afterheat.core.splits import group_folds
+from afterheat.core.statistics.held_out import group_folds, rmse_of
+from afterheat.core.statistics.intervals import interval_metrics, interval_names, rmse
 from afterheat.viscosity.curves import KELVIN
 from afterheat.viscosity.data import Measurements
 from afterheat.viscosity.default.ensemble import Ensemble

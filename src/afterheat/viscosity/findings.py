@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from afterheat.core.result import Method, Origin
+from afterheat.core.study.result import Method, Origin
 from afterheat.viscosity import evaluation
 from afterheat.viscosity.comparison import DEFAULT
 from afterheat.viscosity.data import Measurements

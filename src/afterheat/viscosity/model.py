@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from afterheat.core.errors import InputError, refuse
-from afterheat.core.schema import Schema
+from afterheat.core.tables import Schema
 from afterheat.viscosity import schemas
 from afterheat.viscosity.curves import Curves
 from afterheat.viscosity.default.ensemble import Ensemble
@@ -110,10 +110,9 @@ def _from_format_1(state: dict[str, Any]) -> dict[str, Any]:
     return state | {"ensemble": state["ensemble"] | {"isokom_network": None}}
 
 
-MIGRATIONS = {1: _from_format_1}
-
-
-def load(state: dict[str, Any]) -> DefaultModel | PaperModel:
+def load(state: dict[str, Any], version: int) -> DefaultModel | PaperModel:
+    if version < 2:
+        state = _from_format_1(state)
     if "ensemble" in state:
         ensemble = Ensemble.from_state(state["ensemble"])
         return DefaultModel(ensemble, state["trained_on"], state["options"])

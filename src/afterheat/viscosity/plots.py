@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from afterheat.core.plots import COLORS, new_figure, plain
+from afterheat.core.study.plots import COLORS, new_figure, plain
 from afterheat.viscosity.curves import KELVIN
 from afterheat.viscosity.data import Measurements
 from afterheat.viscosity.default.ensemble import Ensemble

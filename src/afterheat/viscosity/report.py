@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from afterheat.core.comparison import rmse_ratio
-from afterheat.core.result import Topic
+from afterheat.core.statistics.held_out import rmse_ratio
+from afterheat.core.study.result import Topic
 from afterheat.viscosity import evaluation, plots, tools
 from afterheat.viscosity.comparison import BASE_ONLY, DEFAULT, NETWORK, paper_scope
 from afterheat.viscosity.data import OWN_GLASS, Measurements

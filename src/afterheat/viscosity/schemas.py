@@ -7,8 +7,8 @@ import pandas as pd
 
 from afterheat.core.arrays import BoolArray, FloatArray, IntArray
 from afterheat.core.errors import InputError, did_you_mean, refuse, source_of
-from afterheat.core.intervals import plus_or_minus
-from afterheat.core.schema import Column, Schema
+from afterheat.core.statistics.intervals import plus_or_minus
+from afterheat.core.tables import Column, Schema
 from afterheat.viscosity.curves import KELVIN
 from afterheat.viscosity.oxides import COMPONENTS, atom_fractions, component_name
 

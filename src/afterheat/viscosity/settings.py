@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from afterheat.core.settings import Section
+from afterheat.core.study.sections import Section
 
 
 def _ascending(bounds: tuple[float, float]) -> tuple[float, float]:

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from afterheat.core.errors import InputError
-from afterheat.core.intervals import LEVEL
-from afterheat.core.job import Job
 from afterheat.core.parallel import parallel_map
-from afterheat.core.result import Candidate, Origin, Result, fingerprint
+from afterheat.core.statistics.intervals import LEVEL
+from afterheat.core.study.job import Job
+from afterheat.core.study.result import Candidate, Origin, Result, fingerprint
 from afterheat.core.workspace import shipped
 from afterheat.viscosity import comparison, evaluation, report
 from afterheat.viscosity.baselines import predict_mixture

@@ -9,7 +9,8 @@ import pandas as pd
 
 from afterheat.core.arrays import FloatArray, IntArray
 from afterheat.core.errors import InputError, did_you_mean
-from afterheat.core.models import Model, predict_table
+from afterheat.core.models import predict_table
+from afterheat.core.study.result import Model
 from afterheat.core.tables import as_table, joined
 from afterheat.viscosity import schemas
 from afterheat.viscosity.curves import KELVIN, bounded, kelvin_at, log_viscosity

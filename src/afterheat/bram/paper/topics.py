@@ -15,7 +15,7 @@ from afterheat.bram.paper.selection import select_ratios
 from afterheat.bram.plutonium import PlutoniumAccount, summary
 from afterheat.bram.ratios import PAPER_RATIOS
 from afterheat.bram.settings import DECLARED, Settings
-from afterheat.core.result import Topic
+from afterheat.core.study.result import Topic
 
 
 def selection_topic(surrogate: Surrogate, prior: Prior, relative_sd: float, seed: int) -> Topic:

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from mlflow import MlflowClient
 
-from afterheat.core.files import folder_md5, read_json, replacing
-from afterheat.core.progress import say
-from afterheat.core.result import Method
-from afterheat.core.result_folder import MODELS
-from afterheat.core.summary import REPORTS, write_summary_page
+from afterheat.core.files import folder_md5, read_json
+from afterheat.core.messages import say
+from afterheat.core.results.folder import MODELS, output_folder
+from afterheat.core.results.report import REPORTS, write_index
+from afterheat.core.study.result import Method
 from afterheat.core.tracking.registry import is_current, register
 from afterheat.core.tracking.runs import Run, open_run
 
@@ -35,7 +35,7 @@ def log_result(run: Run, folder: Path, trials: list[Run]) -> None:
     run.log(tags={"afterheat.result_md5": folder_md5(folder)})
 
 
-def publish(client: MlflowClient, folder: Path) -> None:
+def publish_result(client: MlflowClient, folder: Path) -> None:
     """Log a finished result, unless the store has it already."""
     record = read_json(folder / "run.json")
     experiments = [experiment.experiment_id for experiment in client.search_experiments()]
@@ -57,11 +57,10 @@ def _register_models(run: Run, folder: Path) -> None:
 
 
 def _replace_report(folder: Path, name: str) -> None:
-    with replacing(REPORTS / name) as fresh:
-        shutil.copytree(
-            folder, fresh, ignore=shutil.ignore_patterns(MODELS), copy_function=shutil.copyfile
-        )
-    write_summary_page()
+    with output_folder(REPORTS / name).replacing() as fresh:
+        for file in filter(Path.is_file, folder.iterdir()):
+            shutil.copyfile(file, fresh / file.name)
+    write_index()
 
 
 def _plain(text: str) -> str:

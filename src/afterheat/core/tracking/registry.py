@@ -14,7 +14,8 @@ from mlflow.exceptions import MlflowException
 from afterheat.core.errors import InputError, did_you_mean
 from afterheat.core.files import folder_md5, json_md5
 from afterheat.core.installation import own_requirement
-from afterheat.core.models import Model, load_model, predict_table
+from afterheat.core.models import load_model, predict_table
+from afterheat.core.study.result import Model
 from afterheat.core.tracking.runs import Run
 from afterheat.core.tracking.secrets import redacted
 from afterheat.core.tracking.store import open_store, store_lock
@@ -101,7 +102,18 @@ def _log_model(run: Run, name: str, folder: Path) -> str:
 
 
 def open_model(name_or_uri: str) -> Model:
-    """A registered name's champion, or the model at any MLflow model URI or folder."""
+    """Open a stored model, to ask it many times.
+
+    Parameters
+    ----------
+    name_or_uri : str
+        A registered name, for its champion; or any MLflow model URI or folder.
+
+    Returns
+    -------
+    Model
+        For `predict` and the studies' own functions.
+    """
     if (Path(name_or_uri) / "MLmodel").is_file():
         return _stored_model(Path(name_or_uri), name_or_uri)
     with open_store(create=False) as client, tempfile.TemporaryDirectory() as scratch:

@@ -20,7 +20,7 @@ from mlflow.exceptions import MlflowException
 from afterheat.core.errors import InputError
 from afterheat.core.files import json_md5
 from afterheat.core.installation import package_versions
-from afterheat.core.result import Method
+from afterheat.core.study.result import Method
 from afterheat.core.tracking.secrets import redacted
 from afterheat.core.tracking.store import experiment_id
 from afterheat.core.workspace import state_folder

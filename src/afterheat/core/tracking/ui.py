@@ -3,13 +3,19 @@
 import os
 import sys
 
-from afterheat.core.progress import say
+from afterheat.core.messages import say
 from afterheat.core.tracking.secrets import redacted
 from afterheat.core.tracking.store import open_store
 
 
-def serve_ui(port: int) -> None:
-    """Become the MLflow server of this workspace's store."""
+def ui(port: int = 5000) -> None:
+    """Serve this workspace's store and the MLflow UI on loopback. The server replaces this process.
+
+    Parameters
+    ----------
+    port : int
+        On 127.0.0.1.
+    """
     with open_store() as client:
         store, experiments = client.tracking_uri, client.search_experiments(order_by=["name"])
     remote = store.startswith("http")

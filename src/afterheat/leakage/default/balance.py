@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import log_ndtr, ndtr
 
 from afterheat.core.arrays import FloatArray
-from afterheat.core.intervals import LEVEL
+from afterheat.core.statistics.intervals import LEVEL
 from afterheat.leakage.default import hypotheses
 from afterheat.leakage.default.bank import BLINDNESS_OF, LAW_OF, LEAK, PARASITIC, SWAY, Bank, Point
 from afterheat.leakage.default.parasitic import ParasiticPrior, parasitic_prior

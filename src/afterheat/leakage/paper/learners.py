@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from afterheat.core.arrays import BoolArray, FloatArray
-from afterheat.core.intervals import rmse
-from afterheat.core.result import Method
+from afterheat.core.statistics.intervals import rmse
+from afterheat.core.study.result import Method
 from afterheat.leakage.paper.images import MinMax
 
 if TYPE_CHECKING:

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from afterheat.core.arrays import FloatArray
+from afterheat.core.statistics.networks import forward, logistic
 
 _BATCH_NORM_EPSILON = 1e-5
 
@@ -20,5 +21,5 @@ def cnn_forward(weights: dict[str, FloatArray], images: FloatArray) -> FloatArra
         maps = (maps - weights[f"{norm}.running_mean"]) / sd * weights[f"{norm}.weight"]
         maps = maps + weights[f"{norm}.bias"]
     flat = maps.transpose(0, 3, 1, 2).reshape(len(maps), -1)
-    hidden = (1 + np.tanh((flat @ weights["9.weight"].T + weights["9.bias"]) / 2)) / 2
-    return hidden @ weights["11.weight"][0] + weights["11.bias"]
+    dense = [(weights[f"{layer}.weight"].T, weights[f"{layer}.bias"]) for layer in (9, 11)]
+    return forward(flat, dense, logistic)[-1][:, 0]

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 
 from afterheat.core.arrays import FloatArray
-from afterheat.core.training import train_network
+from afterheat.core.statistics.training import train_network
 
 HIDDEN_UNITS = 50
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from afterheat.core.arrays import FloatArray, IntArray
-from afterheat.core.trees import Trees, fit_trees
+from afterheat.core.statistics.trees import Trees, fit_trees
 from afterheat.surrogate.default.kriging import (
     Kriging,
     fit_krigings,

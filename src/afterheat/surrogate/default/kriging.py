@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from afterheat.core.arrays import BoolArray, FloatArray, IntArray
-from afterheat.core.gaussian_process import SCOUTING_ROWS, GaussianProcess
-from afterheat.core.splits import group_folds
+from afterheat.core.statistics.gaussian_process import SCOUTING_ROWS, GaussianProcess
+from afterheat.core.statistics.held_out import group_folds
 from afterheat.surrogate.default.steps import Step, likeliest_step, with_steps
 
 _MOST_STEPS = 16

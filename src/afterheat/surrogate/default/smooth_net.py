@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from afterheat.core.arrays import FloatArray
-from afterheat.core.least_squares import damped_step
+from afterheat.core.statistics.networks import damped_step, forward, split_biases
 
 _ITERATIONS = 120
 _DECAY_UPDATED_EVERY = 5
@@ -94,10 +94,7 @@ def output_and_jacobian(layers: list[FloatArray], x: FloatArray) -> tuple[FloatA
 
 
 def _forward(layers: list[FloatArray], x: FloatArray) -> list[FloatArray]:
-    activations = [x]
-    for layer in layers[:-1]:
-        activations.append(np.tanh(activations[-1] @ layer[:-1] + layer[-1]))
-    return [*activations, activations[-1] @ layers[-1][:-1] + layers[-1][-1]]
+    return forward(x, split_biases(layers), np.tanh)
 
 
 def _unpacked(weights: FloatArray, sizes: tuple[int, ...]) -> list[FloatArray]:

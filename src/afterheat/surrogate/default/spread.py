@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from afterheat.core.arrays import FloatArray
-from afterheat.core.intervals import conformal_quantile
+from afterheat.core.statistics.intervals import conformal_quantile
 
 _PENALTIES = (1e9, 1000.0, 300.0, 100.0, 30.0)
 # Penalty times rows, at the least: a few residuals would otherwise seem to show a pattern.

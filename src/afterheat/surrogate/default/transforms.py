@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from afterheat.core.arrays import FloatArray
-from afterheat.core.gaussian_process import GaussianProcess
+from afterheat.core.statistics.gaussian_process import GaussianProcess
 
 _PILOT_ROWS = 600
 # How much better, in log error, a transform must do than one earlier in the list.

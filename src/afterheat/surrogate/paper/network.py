@@ -1,11 +1,13 @@
 """The paper's method as it is stored and served: a ReLU net on standardised columns, in NumPy."""
 
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from afterheat.core.arrays import FloatArray, blocks
+from afterheat.core.statistics.networks import forward, split_biases
 from afterheat.surrogate.domain import Domain
 
 _BLOCK_ROWS = 4096
@@ -23,13 +25,8 @@ class ReluNet:
     domain: Domain
 
     def predict(self, x: FloatArray) -> FloatArray:
-        outputs = []
-        for rows in blocks(len(x), _BLOCK_ROWS):
-            activation = x[rows]
-            for layer in self.layers[:-1]:
-                activation = np.maximum(activation @ layer[:-1] + layer[-1], 0)
-            outputs.append(activation @ self.layers[-1][:-1] + self.layers[-1][-1])
-        return np.vstack(outputs)
+        layers, parts = split_biases(self.layers), blocks(len(x), _BLOCK_ROWS)
+        return np.vstack([forward(x[rows], layers, partial(np.maximum, 0))[-1] for rows in parts])
 
     def predict_interval(self, x: FloatArray) -> FloatArray:
         return with_bounds(self.predict(x), self.half_width)

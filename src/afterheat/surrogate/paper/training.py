@@ -9,9 +9,9 @@ import torch
 from optuna import Trial
 
 from afterheat.core.arrays import FloatArray
-from afterheat.core.intervals import student_half_width
-from afterheat.core.result import Method
-from afterheat.core.training import train_network
+from afterheat.core.statistics.intervals import student_half_width
+from afterheat.core.statistics.training import train_network
+from afterheat.core.study.result import Method
 from afterheat.surrogate.domain import fit_domain
 from afterheat.surrogate.paper.network import ReluNet
 from afterheat.surrogate.settings import NetSettings

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from afterheat.core.arrays import FloatArray
-from afterheat.core.trees import fit_trees
+from afterheat.core.statistics.trees import fit_trees
 from afterheat.viscosity.curves import Curves
 from afterheat.viscosity.default.isokom import BORON, ISOKOM_LOG10, scaled_isokom
 from afterheat.viscosity.default.networks import Networks

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from afterheat.core.arrays import FloatArray, blocks
-from afterheat.core.intervals import LEVEL
+from afterheat.core.statistics.intervals import LEVEL
 from afterheat.viscosity.curves import Curves, bounded
 from afterheat.viscosity.default.isokom import blended
 from afterheat.viscosity.default.networks import Networks, error_root

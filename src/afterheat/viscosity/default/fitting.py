@@ -13,8 +13,8 @@ import pandas as pd
 from scipy import stats
 
 from afterheat.core.arrays import BoolArray, FloatArray, IntArray
-from afterheat.core.intervals import LEVEL, Z_95
-from afterheat.core.splits import group_folds
+from afterheat.core.statistics.held_out import group_folds
+from afterheat.core.statistics.intervals import LEVEL, Z_95
 from afterheat.viscosity.curves import TAIL_DOF, Curves, bounded, jacobian, log_viscosity
 from afterheat.viscosity.data import Measurements
 from afterheat.viscosity.default.distillation import fit_isokom_network

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from afterheat.core.arrays import FloatArray, blocks
+from afterheat.core.statistics.networks import forward
 
 # Few enough rows for the hidden layers to stay in the processor's cache.
 _BLOCK_ROWS = 256
@@ -30,12 +31,14 @@ class Networks:
         return np.concatenate(outputs, axis=1, dtype=float)
 
     def _forward(self, inputs: np.ndarray) -> np.ndarray:
-        hidden = inputs
-        for weight, bias in zip(self.weights[:-1], self.biases[:-1], strict=True):
-            hidden = hidden @ weight
-            hidden += bias
-            hidden *= 1 + np.tanh(hidden)  # SiLU of twice the sum, with no exponential to overflow
-        return hidden @ self.weights[-1] + self.biases[-1] + inputs @ self.linear
+        layers = list(zip(self.weights, self.biases, strict=True))
+        return forward(inputs, layers, _silu_of_twice)[-1] + inputs @ self.linear
+
+
+def _silu_of_twice(total: np.ndarray) -> np.ndarray:
+    """In place, and with no exponential to overflow."""
+    total *= 1 + np.tanh(total)
+    return total
 
 
 def error_root(outputs: Any, xp: Any = np) -> Any:

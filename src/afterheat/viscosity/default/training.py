@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from afterheat.core.arrays import FloatArray
-from afterheat.core.training import Loss, train_network
+from afterheat.core.statistics.training import Loss, train_network
 from afterheat.viscosity.curves import SCATTER, TAIL_DOF, log_viscosity
 from afterheat.viscosity.default.networks import Networks, error_root
 

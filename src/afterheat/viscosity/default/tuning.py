@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from afterheat.core.arrays import BoolArray
-from afterheat.core.job import Job
-from afterheat.core.result import Method
-from afterheat.core.splits import group_folds
+from afterheat.core.statistics.held_out import group_folds
+from afterheat.core.study.job import Job
+from afterheat.core.study.result import Method
 from afterheat.viscosity.curves import log_viscosity
 from afterheat.viscosity.data import Measurements
 from afterheat.viscosity.default.fitting import deal_bags, fit_curves, point_grid

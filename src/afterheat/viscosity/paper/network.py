@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from afterheat.core.arrays import BoolArray, FloatArray, IntArray
-from afterheat.core.least_squares import damped_step
+from afterheat.core.statistics.networks import damped_step, forward, logistic
 from afterheat.viscosity.data import Measurements
 from afterheat.viscosity.settings import PaperSettings
 
@@ -52,8 +52,9 @@ class PaperFit:
 
 def network(weights: FloatArray, x: FloatArray, units: int) -> tuple[FloatArray, FloatArray]:
     """The output and the hidden units. `weights` holds the first layer, the second, the bias."""
-    hidden = (1 + np.tanh(x @ weights[: -units - 1].reshape(-1, units) / 2)) / 2
-    return hidden @ weights[-units - 1 : -1] + weights[-1], hidden
+    first = weights[: -units - 1].reshape(-1, units), np.zeros(units)
+    _, hidden, output = forward(x, [first, (weights[-units - 1 : -1], weights[-1])], logistic)
+    return output, hidden
 
 
 def network_jacobian(weights: FloatArray, x: FloatArray, units: int) -> FloatArray:

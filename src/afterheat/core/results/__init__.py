@@ -1,0 +1,1 @@
+"""A finished study as files: its result folder and its report."""

@@ -1,0 +1,1 @@
+"""Intervals, held-out comparisons, and the learners that several studies use."""

@@ -1,0 +1,1 @@
+"""What a study is, what it is given and what it hands back."""

@@ -1,0 +1,125 @@
+"""What a study hands back."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal, Protocol
+
+import numpy as np
+import pandas as pd
+
+from afterheat.core.files import json_md5
+from afterheat.core.tables import Schema
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Origin = Literal["measured", "simulated", "user"]
+
+
+class Model(Protocol):
+    """What a study registers: a dataclass with these members.
+
+    Its fields are what is stored. They may hold scalars, NumPy arrays, lists, dicts, a
+    `StoredFrame`, and further such dataclasses.
+    """
+
+    @property
+    def schema(self) -> Schema:
+        """The table that it takes."""
+
+    @property
+    def example(self) -> pd.DataFrame:
+        """A few rows of such a table, with none of a user's own data."""
+
+    @property
+    def options(self) -> Mapping[str, Any]:
+        """The keywords that `predict` takes, with their scalar defaults."""
+
+    def predict(self, table: pd.DataFrame, /, *args: Any, **options: Any) -> pd.DataFrame:
+        """The added columns for a checked table, on its index or on a named one of their own."""
+
+
+@dataclass(frozen=True)
+class Method:
+    """A trial or a compared method: one child run. Those compared share their metrics' names."""
+
+    name: str
+    metrics: Mapping[str, float]
+    params: Mapping[str, Any] = field(default_factory=dict)
+    curves: Mapping[str, Sequence[float]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Topic:
+    """A section of the report. Blank lines in `text` part its paragraphs."""
+
+    title: str
+    text: str
+    table: pd.DataFrame | None = None
+    figure: Figure | None = None
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A model to register, with its held-out score: lower is better.
+
+    Scores are compared only between versions with the same `held_out` fingerprint.
+    """
+
+    model: Model
+    score: float
+    held_out: str
+
+
+class Findings(Protocol):
+    """All that a run found, for `Result.of`."""
+
+    @property
+    def origin(self) -> Origin: ...
+
+    def metrics(self) -> Mapping[str, float]: ...
+
+    def methods(self) -> Sequence[Method]: ...
+
+    def predictions(self) -> pd.DataFrame: ...
+
+
+@dataclass(frozen=True)
+class Result:
+    """A finished study.
+
+    `answer` opens the report. `metrics` repeat for the same seed, so whatever a clock measured
+    goes in `timings`. `files` are further outputs by file name.
+    """
+
+    answer: str
+    origin: Origin
+    metrics: Mapping[str, float]
+    methods: Sequence[Method]
+    predictions: pd.DataFrame
+    topics: Sequence[Topic]
+    model: Candidate
+    paper_model: Candidate | None = None
+    files: Mapping[str, pd.DataFrame | bytes] = field(default_factory=dict)
+    timings: Mapping[str, float] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, findings: Findings, answer: str, topics: Sequence[Topic], **rest: Any) -> Result:
+        """`rest` are the fields from `model` on."""
+        found = findings.metrics(), findings.methods(), findings.predictions()
+        return cls(answer, findings.origin, *found, topics, **rest)
+
+
+def metric_name(*words: object) -> str:
+    """Words as a name that MLflow takes: "plant's method" and 5 give `plant_method_5`."""
+    text = re.sub(r"'s\b|\(.*?\)", "", " ".join(map(str, words)).lower())
+    return "_".join(re.findall(r"\w+", text))
+
+
+def fingerprint(*parts: Any) -> str:
+    """A hash of the tables, arrays or scalars that say which rows were held out, and how."""
+    frames = (p if isinstance(p, pd.DataFrame) else pd.DataFrame(np.ravel(p)) for p in parts)
+    return json_md5([pd.util.hash_pandas_object(f, index=False).tolist() for f in frames])

@@ -1,7 +1,0 @@
-from afterheat.core.settings import Section
-
-
-class Settings(Section):
-    trials: int
-    tilt: float
-    label: str
