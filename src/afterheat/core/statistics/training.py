@@ -6,12 +6,18 @@ from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from math import ceil, inf
-from typing import Any
+from typing import Any, Self
 
 import lightning
+import numpy as np
 import torch
 from lightning.pytorch.plugins.environments import LightningEnvironment
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+from sklearn.preprocessing import StandardScaler
 from torch import Tensor, nn
+
+from afterheat.core.arrays import FloatArray
 
 Loss = Callable[..., Tensor]
 
@@ -50,6 +56,46 @@ def train_network(
         cycle = torch.optim.lr_scheduler.OneCycleLR(optimizer, learning_rate, steps, pct_start=0.1)
         plan["lr_scheduler"] = {"scheduler": cycle, "interval": "step"}
     task = _Task(network, loss, validation, patience, plan, clip_norm)
+    _fit(task, batches, epochs)
+    if task.best_weights:
+        network.load_state_dict(task.best_weights)
+    network.eval()
+    return {name: curve for name, curve in task.curves.items() if curve}
+
+
+class LightningRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
+    """A user's Lightning module as a scikit-learn estimator.
+
+    The module's `training_step` gets batches of standardised `(x, y)`, both two-dimensional, and
+    its `forward` maps `x` to `y`. It may have the attributes `max_epochs` and `batch_size`.
+    """
+
+    def __init__(self, module: Any, random_state: int | None = None) -> None:
+        self.module, self.random_state = module, random_state
+
+    def fit(self, x: ArrayLike, y: ArrayLike) -> Self:
+        tables = np.asarray(x, dtype=float), np.reshape(y, (len(np.asarray(y)), -1))
+        self.scalers_ = [StandardScaler().fit(table) for table in tables]
+        tensors = [_scaled(*pair) for pair in zip(self.scalers_, tables, strict=True)]
+        generator = torch.manual_seed(self.random_state or 0)
+        self.module_ = deepcopy(self.module)
+        self.module_.eval()(tensors[0])  # sizes any lazy layers
+        batches = _Batches(tensors, getattr(self.module, "batch_size", 64), generator)
+        _fit(self.module_, batches, getattr(self.module, "max_epochs", 100))
+        return self
+
+    def predict(self, x: ArrayLike) -> FloatArray:
+        inputs, outputs = self.scalers_
+        with torch.no_grad():
+            scaled = self.module_.eval()(_scaled(inputs, np.asarray(x, dtype=float))).double()
+        return np.asarray(outputs.inverse_transform(scaled.reshape(len(scaled), -1).numpy()))
+
+
+def _scaled(scaler: StandardScaler, table: FloatArray) -> Tensor:
+    return torch.as_tensor(scaler.transform(table), dtype=torch.float32)
+
+
+def _fit(task: Any, batches: "_Batches", epochs: int) -> None:
     with warnings.catch_warnings():
         # Lightning's advice is about data loaders and accelerators, which tiny nets do not use.
         warnings.filterwarnings("ignore", module="lightning")
@@ -62,10 +108,6 @@ def train_network(
             plugins=[LightningEnvironment()],
         )
         trainer.fit(task.train(), batches)
-    if task.best_weights:
-        network.load_state_dict(task.best_weights)
-    network.eval()
-    return {name: curve for name, curve in task.curves.items() if curve}
 
 
 @dataclass

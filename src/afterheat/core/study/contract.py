@@ -25,11 +25,17 @@ class Study(ABC, Generic[S]):
         The types and bounds of its block of settings.
     tables : tuple of str
         The names of the tables that a run may be given beside its data.
+    paper : str
+        The reference of the paper that it reproduces, if any.
+    takes_methods : bool
+        Whether it compares `Job.own_methods` with its own.
     """
 
     question: str
     settings: type[S]
     tables: tuple[str, ...] = ()
+    paper: str = ""
+    takes_methods: bool = False
 
     @abstractmethod
     def run(self, job: Job[S]) -> Result:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Generic
+from typing import Any, Generic
 
 import pandas as pd
 
@@ -29,6 +29,8 @@ class Job(Generic[S]):
         The user's table, if one was given. Read it with `read`.
     tables : dict
         The user's further files, by the names in `Study.tables`.
+    own_methods : dict
+        The user's unfitted estimators by name, for `core.statistics.own_methods.fit_own`.
     """
 
     study: str
@@ -38,9 +40,11 @@ class Job(Generic[S]):
     data: Path | None = None
     tables: Mapping[str, Path] = field(default_factory=dict)
     columns: Mapping[str, str] = field(default_factory=dict)
+    own_methods: Mapping[str, Any] = field(default_factory=dict)
     on_trial: Callable[[Method], None] | None = None
     inputs: dict[Path, str] = field(default_factory=dict, init=False)
     trials: list[Method] = field(default_factory=list, init=False)
+    best_trials: list[str] = field(default_factory=list, init=False)
     journals: set[Path] = field(default_factory=set, init=False)
 
     def default_data(self) -> Path:
@@ -69,4 +73,6 @@ class Job(Generic[S]):
             self.trials.append(trial)
             if self.on_trial:
                 self.on_trial(trial)
-        return best_trial(self.trials[first:])
+        best = best_trial(self.trials[first:])
+        self.best_trials.append(best.name)
+        return best

@@ -54,24 +54,30 @@ class Method:
 
 @dataclass(frozen=True)
 class Topic:
-    """A section of the report. Blank lines in `text` part its paragraphs."""
+    """A section of the report. Blank lines in `text` part its paragraphs.
+
+    The index of reports shows the figure of the `key` topic, or else the first.
+    """
 
     title: str
     text: str
     table: pd.DataFrame | None = None
     figure: Figure | None = None
+    key: bool = False
 
 
 @dataclass(frozen=True)
 class Candidate:
     """A model to register, with its held-out score: lower is better.
 
-    Scores are compared only between versions with the same `held_out` fingerprint.
+    Scores are compared only between versions with the same `held_out` fingerprint. `metric`
+    says what the score is, in words, with its unit.
     """
 
     model: Model
     score: float
     held_out: str
+    metric: str = "score"
 
 
 class Findings(Protocol):
@@ -91,8 +97,23 @@ class Findings(Protocol):
 class Result:
     """A finished study.
 
-    `answer` opens the report. `metrics` repeat for the same seed, so whatever a clock measured
-    goes in `timings`. `files` are further outputs by file name.
+    Attributes
+    ----------
+    answer : str
+        The sentences that open the report.
+    metrics, timings : dict
+        The metrics repeat for the same seed, so whatever a clock measured goes in `timings`.
+    headline : list of str
+        The few metrics that DVC and a sweep show, the most important first. By default, the first
+        four.
+    methods : list of Method
+        Those compared. The default is called "default", and the paper's begin with "paper".
+    held_out : data frame, optional
+        Each compared method's predictions of one quantity on rows that it was not fitted to, with
+        the columns `method`, `fold`, `group`, `observed`, `predicted`, `lower` and `upper`. It is
+        what `dvc plots` draws, and what a sweep resamples by `group`.
+    files : dict
+        Further outputs by file name.
     """
 
     answer: str
@@ -105,6 +126,8 @@ class Result:
     paper_model: Candidate | None = None
     files: Mapping[str, pd.DataFrame | bytes] = field(default_factory=dict)
     timings: Mapping[str, float] = field(default_factory=dict)
+    headline: Sequence[str] = ()
+    held_out: pd.DataFrame | None = None
 
     @classmethod
     def of(cls, findings: Findings, answer: str, topics: Sequence[Topic], **rest: Any) -> Result:
