@@ -21,6 +21,7 @@ _ROWS_ABOVE_HEADER = 50
 _WORD = re.compile(r"[^\W\deE]|^[eE]")  # a letter that is not an exponent's
 _SUMMARY_LABEL = re.compile(r"(grand )?(total|sum|mean|average)s?:?", re.I)
 
+ColumnMap = Mapping[str, str] | None
 Rows = Iterator[list[str]]
 
 
@@ -47,11 +48,18 @@ def read_table(
     return check_table(frame, schema)
 
 
-def as_table(table: pd.DataFrame | Path | str, schema: Schema) -> pd.DataFrame:
+def header_map(columns: ColumnMap) -> dict[str, str]:
+    """From their headers to ours."""
+    return dict(columns or {})
+
+
+def as_table(
+    table: pd.DataFrame | Path | str, schema: Schema, columns: ColumnMap = None
+) -> pd.DataFrame:
     """A checked table from a data frame or a file."""
     if isinstance(table, pd.DataFrame):
-        return check_table(table, schema)
-    return read_table(table, schema)
+        return check_table(table.rename(columns=header_map(columns)), schema)
+    return read_table(table, schema, columns)
 
 
 def _read_parquet(path: Path, schema: Schema) -> pd.DataFrame:

@@ -34,6 +34,8 @@ class Column:
     high: float | None = None
     choices: tuple[str, ...] = ()
     hint: str = ""
+    unit: str | None = None
+    aliases: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,8 @@ class Schema:
     columns: tuple[Column, ...]
     match: Callable[[str], Column | None] | None = None
     max_rows: int = 1_000_000
+    layout: Literal["historian", "laboratory"] | None = None
+    partial: bool = False
 
     def column_for(self, header: str) -> Column | None:
         """The column that a header names, in any letter case and punctuation."""
@@ -52,7 +56,7 @@ class Schema:
 
     @cached_property
     def _by_spelling(self) -> dict[str, Column]:
-        loose = {spelling_key(column.name): column for column in self.columns}
+        loose = {spelling_key(n): c for c in self.columns for n in (*c.aliases, c.name)}
         return loose | {column.name: column for column in self.columns}
 
 
