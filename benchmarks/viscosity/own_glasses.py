@@ -10,10 +10,9 @@ import pandas as pd
 from afterheat.core.settings import load_settings
 from afterheat.core.statistics.held_out import rmse_of
 from afterheat.viscosity import evaluation
-from afterheat.viscosity.baselines import predict_mixture
+from afterheat.viscosity.comparison import predict_mixture
 from afterheat.viscosity.data import Measurements, composition_keys, load_sciglass
-from afterheat.viscosity.default.fitting import fit_ensemble
-from afterheat.viscosity.default.tuning import untuned
+from afterheat.viscosity.fitting import fit_ensemble, untuned
 from afterheat.viscosity.schemas import LOG_VISCOSITY
 from afterheat.viscosity.settings import Settings
 from benchmarks.harness import check, resumable

@@ -13,11 +13,10 @@ from afterheat.core.settings import load_settings
 from afterheat.core.statistics.held_out import group_folds, rmse_of, rmse_ratio
 from afterheat.core.statistics.intervals import rmse, with_interval
 from afterheat.viscosity import comparison, evaluation
-from afterheat.viscosity.baselines import predict_mixture
+from afterheat.viscosity.comparison import predict_mixture
 from afterheat.viscosity.curves import KELVIN
 from afterheat.viscosity.data import Measurements, load_sciglass
-from afterheat.viscosity.default.fitting import fit_ensemble
-from afterheat.viscosity.default.tuning import tune_on_part, tuning_part
+from afterheat.viscosity.fitting import fit_ensemble, tune_on_part, tuning_part
 from afterheat.viscosity.schemas import LOG_VISCOSITY
 from afterheat.viscosity.settings import Settings
 from benchmarks.harness import check, resumable

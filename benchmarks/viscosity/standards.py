@@ -11,8 +11,7 @@ from afterheat.core.statistics.intervals import rmse
 from afterheat.core.tables import as_table
 from afterheat.viscosity import schemas, tools
 from afterheat.viscosity.data import load_sciglass
-from afterheat.viscosity.default.fitting import fit_ensemble
-from afterheat.viscosity.default.tuning import untuned
+from afterheat.viscosity.fitting import fit_ensemble, untuned
 from afterheat.viscosity.model import DefaultModel
 from afterheat.viscosity.settings import Settings
 from benchmarks.harness import check

@@ -7,12 +7,12 @@ from scipy.optimize import curve_fit, least_squares
 from afterheat.viscosity.curves import (
     TAIL_DOF,
     Curves,
+    fit_vft,
     jacobian,
     kelvin_at,
     log_viscosity,
     physical,
 )
-from afterheat.viscosity.vft import fit_vft
 
 parameters = st.lists(st.floats(-3, 3), min_size=3, max_size=3).map(np.array)
 KELVIN = np.linspace(700, 2000, 14)

@@ -8,7 +8,7 @@ from afterheat.core.workspace import shipped
 from afterheat.viscosity import schemas
 from afterheat.viscosity.data import composition_keys, load_sciglass, own_measurements
 from afterheat.viscosity.evaluation import split_folds
-from afterheat.viscosity.features import SPECIES
+from afterheat.viscosity.networks import SPECIES
 from afterheat.viscosity.oxides import COMPONENTS, ELEMENTS, component_name, molar_mass
 
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from afterheat.viscosity.curves import Curves, kelvin_at, log_viscosity, passing_through
-from afterheat.viscosity.default.distillation import fit_isokom_network
-from afterheat.viscosity.default.isokom import ISOKOM_LOG10, SHARE, blended
-from afterheat.viscosity.features import features
+from afterheat.viscosity.distillation import fit_isokom_network
+from afterheat.viscosity.isokom import ISOKOM_LOG10, SHARE, blended
+from afterheat.viscosity.networks import features
 from afterheat.viscosity.oxides import atom_fractions
 
 OXIDES = ["SiO2", "B2O3", "Na2O"]

@@ -8,10 +8,10 @@ import torch
 
 from afterheat.core.errors import InputError
 from afterheat.core.models import predict_table, save_model
-from afterheat.viscosity.default.training import Stack
 from afterheat.viscosity.evaluation import ANSWER
 from afterheat.viscosity.oxides import COMPONENTS
 from afterheat.viscosity.schemas import LOG_VISCOSITY
+from afterheat.viscosity.training import Stack
 
 
 def width(answer):

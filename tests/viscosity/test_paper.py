@@ -5,9 +5,9 @@ from sklearn.linear_model import LinearRegression
 from afterheat.core.settings import load_settings
 from afterheat.core.statistics.intervals import rmse
 from afterheat.core.tables import check_table
+from afterheat.viscosity import paper as network
 from afterheat.viscosity.comparison import NETWORK, paper_splits
 from afterheat.viscosity.data import own_measurements
-from afterheat.viscosity.paper import network
 from afterheat.viscosity.schemas import MEASUREMENTS
 from afterheat.viscosity.settings import Settings
 

@@ -8,10 +8,10 @@ import pandas as pd
 from afterheat.core.arrays import FloatArray
 from afterheat.core.statistics.held_out import group_folds
 from afterheat.core.statistics.intervals import LEVEL, rmse
-from afterheat.viscosity.baselines import predict_mixture
 from afterheat.viscosity.data import Measurements, composition_keys
 from afterheat.viscosity.evaluation import Fold, described
-from afterheat.viscosity.paper.network import PaperFit, fit_network, fit_regression
+from afterheat.viscosity.networks import species
+from afterheat.viscosity.paper import PaperFit, fit_network, fit_regression
 from afterheat.viscosity.schemas import answer_table
 from afterheat.viscosity.settings import PaperSettings
 
@@ -82,3 +82,30 @@ def paper_splits(data: Measurements, settings: PaperSettings, seed: int) -> pd.D
                 error = rmse(fit.predict(unseen) - unseen.measured)
                 rows.append((unit, method, error, (error / fit.scale[-1]) ** 2))
     return pd.DataFrame(rows, columns=["split by", "method", "rmse", "scaled_mse"])
+
+
+_PENALTIES = np.logspace(-5, 1, 13)
+
+
+def predict_mixture(train: Measurements, test: Measurements) -> FloatArray:
+    """log10 η = Σ (aᵢ + bᵢ / T) xᵢ at the test points, by ridge regression.
+
+    The penalty is the one that best predicts whole groups of the training data.
+    """
+    x, groups = _terms(train), train.glasses["group"]
+    y = train.measured - train.measured.mean()
+    fold = group_folds(groups, min(5, groups.nunique()), seed=0)[train.glass]
+    gram, moment = x.T @ x, x.T @ y
+    ridges = _PENALTIES[:, None, None] * np.eye(len(gram))
+    errors = np.zeros(len(_PENALTIES))
+    for number in np.unique(fold):
+        x_out, y_out = x[fold == number], y[fold == number]
+        weights = np.linalg.solve(gram - x_out.T @ x_out + ridges, moment - x_out.T @ y_out)
+        errors += np.square(weights @ x_out.T - y_out).sum(axis=1)
+    best = np.linalg.solve(gram + ridges[errors.argmin()], moment)
+    return train.measured.mean() + _terms(test) @ best
+
+
+def _terms(data: Measurements) -> FloatArray:
+    x = np.column_stack([species(data.fractions), np.ones(len(data.fractions))])[data.glass]
+    return np.hstack([x, x * (3000 / data.kelvin[:, None] - 2)])

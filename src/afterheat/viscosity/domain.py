@@ -6,7 +6,7 @@ import numpy as np
 
 from afterheat.core.arrays import BoolArray, FloatArray, IntArray, blocks
 from afterheat.viscosity.data import Measurements
-from afterheat.viscosity.features import position
+from afterheat.viscosity.networks import position
 
 MAX_LANDMARKS = 2500
 # Any element may reach this share of the atoms other than oxygen, seen in training or not.

@@ -10,7 +10,7 @@ from afterheat.core.statistics.held_out import group_folds, rmse_of
 from afterheat.core.statistics.intervals import interval_metrics, interval_names, rmse
 from afterheat.viscosity.curves import KELVIN
 from afterheat.viscosity.data import Measurements
-from afterheat.viscosity.default.ensemble import Ensemble
+from afterheat.viscosity.ensemble import Ensemble
 from afterheat.viscosity.oxides import ELEMENTS
 from afterheat.viscosity.schemas import LOG_VISCOSITY
 

@@ -1,18 +1,19 @@
 """The registered models: the default, and the paper's network."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from afterheat.core.errors import InputError, refuse
+from afterheat.core.models import from_state
 from afterheat.core.tables import Schema
 from afterheat.viscosity import schemas
 from afterheat.viscosity.curves import Curves
-from afterheat.viscosity.default.ensemble import Ensemble
 from afterheat.viscosity.domain import Domain
-from afterheat.viscosity.paper.network import PaperFit
+from afterheat.viscosity.ensemble import Ensemble
+from afterheat.viscosity.paper import PaperFit
 from afterheat.viscosity.schemas import answer_table
 
 
@@ -64,9 +65,6 @@ class DefaultModel:
         )
         return added.set_axis(table.index)
 
-    def state(self) -> dict[str, Any]:
-        return asdict(self)
-
 
 @dataclass(frozen=True)
 class PaperModel:
@@ -100,9 +98,6 @@ class PaperModel:
         added = answer_table(centre, self.half_width, in_domain)
         return added.assign(trained_on=self.trained_on).set_axis(table.index)
 
-    def state(self) -> dict[str, Any]:
-        return asdict(self)
-
 
 def _from_format_1(state: dict[str, Any]) -> dict[str, Any]:
     if "ensemble" not in state:
@@ -113,8 +108,5 @@ def _from_format_1(state: dict[str, Any]) -> dict[str, Any]:
 def load(state: dict[str, Any], version: int) -> DefaultModel | PaperModel:
     if version < 2:
         state = _from_format_1(state)
-    if "ensemble" in state:
-        ensemble = Ensemble.from_state(state["ensemble"])
-        return DefaultModel(ensemble, state["trained_on"], state["options"])
-    fit, domain = PaperFit(**state["fit"]), Domain(**state["domain"])
-    return PaperModel(fit, state["half_width"], domain, state["trained_on"])
+    model: DefaultModel | PaperModel = from_state(DefaultModel | PaperModel, state)
+    return model

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from afterheat.core.study.plots import COLORS, new_figure, plain
 from afterheat.viscosity.curves import KELVIN
 from afterheat.viscosity.data import Measurements
-from afterheat.viscosity.default.ensemble import Ensemble
+from afterheat.viscosity.ensemble import Ensemble
 from afterheat.viscosity.evaluation import ANCHOR_C, ANSWER, MEASURED
 from afterheat.viscosity.schemas import LOG_VISCOSITY
 

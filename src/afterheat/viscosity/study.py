@@ -13,18 +13,22 @@ from afterheat.core.study.job import Job
 from afterheat.core.study.result import Candidate, Origin, Result, fingerprint
 from afterheat.core.workspace import shipped
 from afterheat.viscosity import comparison, evaluation, report
-from afterheat.viscosity.baselines import predict_mixture
-from afterheat.viscosity.comparison import BASE_ONLY, DEFAULT, NETWORK, paper_scope
+from afterheat.viscosity.comparison import BASE_ONLY, DEFAULT, NETWORK, paper_scope, predict_mixture
 from afterheat.viscosity.data import Measurements, load_sciglass, own_measurements, sample_groups
-from afterheat.viscosity.default.ensemble import Ensemble
-from afterheat.viscosity.default.fitting import deal_bags, fit_ensemble
-from afterheat.viscosity.default.training import LossCurves
-from afterheat.viscosity.default.tuning import tune_on_bags, tune_on_part, tuning_part
 from afterheat.viscosity.domain import fit_domain
-from afterheat.viscosity.findings import Findings
+from afterheat.viscosity.ensemble import Ensemble
+from afterheat.viscosity.fitting import (
+    deal_bags,
+    fit_ensemble,
+    tune_on_bags,
+    tune_on_part,
+    tuning_part,
+)
 from afterheat.viscosity.model import DefaultModel, PaperModel
+from afterheat.viscosity.report import Findings
 from afterheat.viscosity.schemas import MEASUREMENTS
 from afterheat.viscosity.settings import Settings
+from afterheat.viscosity.training import LossCurves
 
 # The fewest glasses that leave some for each fold, and then for each bag within it.
 MIN_GLASSES = {"sciglass": 5, "none": 10}

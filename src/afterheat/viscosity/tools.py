@@ -13,12 +13,11 @@ from afterheat.core.models import predict_table
 from afterheat.core.study.result import Model
 from afterheat.core.tables import as_table, joined
 from afterheat.viscosity import schemas
-from afterheat.viscosity.curves import KELVIN, bounded, kelvin_at, log_viscosity
-from afterheat.viscosity.features import features
+from afterheat.viscosity.curves import KELVIN, bounded, fit_vft, kelvin_at, log_viscosity
 from afterheat.viscosity.model import DefaultModel
+from afterheat.viscosity.networks import features
 from afterheat.viscosity.oxides import COMPONENTS, atom_fractions, component_name
 from afterheat.viscosity.schemas import LOG_VISCOSITY
-from afterheat.viscosity.vft import fit_vft
 
 Glasses: TypeAlias = pd.DataFrame | Path | str
 

@@ -12,10 +12,9 @@ import numpy as np
 from afterheat.core.arrays import FloatArray
 from afterheat.core.statistics.trees import fit_trees
 from afterheat.viscosity.curves import Curves
-from afterheat.viscosity.default.isokom import BORON, ISOKOM_LOG10, scaled_isokom
-from afterheat.viscosity.default.networks import Networks
-from afterheat.viscosity.default.training import Recipe, train_isokom_network
-from afterheat.viscosity.features import features
+from afterheat.viscosity.isokom import BORON, ISOKOM_LOG10, scaled_isokom
+from afterheat.viscosity.networks import Networks, features
+from afterheat.viscosity.training import Recipe, train_isokom_network
 
 # A borosilicate's least share of the atoms other than oxygen.
 _LEAST_BORON = 0.03

@@ -7,7 +7,7 @@ import numpy as np
 
 from afterheat.core.arrays import FloatArray
 from afterheat.viscosity.curves import kelvin_at, passing_through
-from afterheat.viscosity.default.networks import Networks
+from afterheat.viscosity.networks import Networks
 from afterheat.viscosity.oxides import ELEMENTS
 
 ISOKOM_LOG10 = 2.5

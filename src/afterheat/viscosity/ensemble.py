@@ -1,7 +1,6 @@
 """The default method once it is fitted: from composition to a curve with a calibrated error."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,10 +8,9 @@ import pandas as pd
 from afterheat.core.arrays import FloatArray, blocks
 from afterheat.core.statistics.intervals import LEVEL
 from afterheat.viscosity.curves import Curves, bounded
-from afterheat.viscosity.default.isokom import blended
-from afterheat.viscosity.default.networks import Networks, error_root
 from afterheat.viscosity.domain import Domain
-from afterheat.viscosity.features import features
+from afterheat.viscosity.isokom import blended
+from afterheat.viscosity.networks import Networks, error_root, features
 from afterheat.viscosity.schemas import answer_table
 
 # The shares of held-out errors for which `Ensemble.quantiles` holds a bound.
@@ -78,17 +76,6 @@ class Ensemble:
             bounds = self.quantiles[own, anchors]
             within[:, rows] = np.interp(np.abs(scores[:, rows]), bounds, LEVELS)
         return np.diff(np.sign(scores) * within, axis=0)[0] / 2
-
-    @classmethod
-    def from_state(cls, state: dict[str, Any]) -> "Ensemble":
-        return cls(
-            Networks(**state["curve_networks"]),
-            Networks(**state["error_networks"]),
-            state["quantiles"],
-            Domain(**state["domain"]),
-            state["own_domain"] and Domain(**state["own_domain"]),
-            state["isokom_network"] and Networks(**state["isokom_network"]),
-        )
 
 
 def error_inputs(inputs: FloatArray, parameters: FloatArray, novelty: FloatArray) -> FloatArray:

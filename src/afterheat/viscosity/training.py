@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from afterheat.core.arrays import FloatArray
 from afterheat.core.statistics.training import Loss, train_network
 from afterheat.viscosity.curves import SCATTER, TAIL_DOF, log_viscosity
-from afterheat.viscosity.default.networks import Networks, error_root
+from afterheat.viscosity.networks import Networks, error_root
 
 LossCurves = dict[str, list[float]]
 

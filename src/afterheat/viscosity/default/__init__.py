@@ -1,1 +1,0 @@
-"""The default method: an ensemble of networks that predict whole curves."""

@@ -1,1 +1,0 @@
-"""The methods of Ferguson et al. (2011)."""
