@@ -1,7 +1,25 @@
-"""The exponential of a sparse transmutation matrix, by Chebyshev rational approximation.
+"""The exponential of a sparse transmutation matrix, by Chebyshev rational approximation (CRAM).
 
-Order 16 in partial fractions: Pusa (2011), Nucl. Sci. Eng. 169, 155. Each of its eight complex
-systems is solved by Gaussian elimination without pivoting, on a pattern worked out beforehand.
+Bateman's equations dn/dt = A n have the solution n(t) = exp(At) n(0). Half-lives run from hours
+to billions of years, which defeats a power series. But the eigenvalues of At lie close to the
+negative real axis, and on all of that axis one rational function of order 16 matches exp(x) to
+about 1e-15, however long the step. Its poles θ and residues α come in eight conjugate pairs, so
+
+    n(t) = 2 Re Σ α (At - θ I)⁻¹ n(0),    summed over eight poles.
+
+(The function's limit at -∞, 2e-16, is left out.) That is eight sparse linear systems:
+
+1. `pattern` runs Gaussian elimination once on the places of the entries, without numbers. It
+   finds the entries that elimination fills in, and lists every multiply-and-subtract in order.
+2. `evolve` puts in the numbers. For each pole it runs down that list, which factors the matrix
+   into lower and upper triangles, solves forwards and then backwards, and adds up the solutions.
+
+No pivoting is needed: a nuclide's removal, on the diagonal, is about as large as all that it
+turns into, and no pole is near the real axis.
+
+References
+----------
+Pusa (2011), Nucl. Sci. Eng. 169, 155, for the method and its coefficients.
 """
 
 from typing import NamedTuple
@@ -75,6 +93,8 @@ def pattern(
     updates: list[tuple[int, int, int, int]] = []
     row_start, update_start = [0], [0]
     for row, present in enumerate(filled):
+        # Clearing an entry left of the diagonal brings in the rest of that pivot's row, which
+        # may add entries to clear further right.
         pivot = -1
         while (pivot := min(column for column in present if column > pivot)) < row:
             present.update(upper[pivot])
@@ -107,6 +127,7 @@ def evolve(matrix: Pattern, rates: FloatArray, seconds: float, initial: FloatArr
     """exp(A × seconds) × initial, for the matrix A with these rates per second."""
     coefficient, entry, rate, row_start, diagonal, column, updates, update_start = matrix
     size = len(initial)
+    # At, entry by entry.
     entries = np.zeros(len(column), np.complex128)
     for term in range(len(entry)):
         entries[entry[term]] += coefficient[term] * rates[rate[term]] * seconds
@@ -115,16 +136,23 @@ def evolve(matrix: Pattern, rates: FloatArray, seconds: float, initial: FloatArr
     for pole in range(len(_POLES)):
         for at in range(len(lu)):
             lu[at] = entries[at]
+        # Downwards. The lower triangle is kept without its division by the pivots, which is
+        # done on `solution` instead.
         for row in range(size):
+            # Eliminate what is left of this row's diagonal, with the rows above.
             for at in range(update_start[row], update_start[row + 1]):
                 multiplier = lu[updates[at, 1]] * inverse_pivot[updates[at, 2]]
                 lu[updates[at, 0]] -= multiplier * lu[updates[at, 3]]
+            # The pole changes only the diagonal, so it is subtracted here.
             shifted = lu[diagonal[row]] - _POLES[pole]
             inverse_pivot[row] = shifted.conjugate() * (1 / (shifted.real**2 + shifted.imag**2))
+            # Forward substitution.
             remainder = initial[row] + 0j
             for at in range(row_start[row], diagonal[row]):
                 remainder -= lu[at] * solution[column[at]]
             solution[row] = remainder * inverse_pivot[row]
+        # Upwards: back substitution. The conjugate pole gives the conjugate, hence twice the
+        # real part.
         for row in range(size - 1, -1, -1):
             for at in range(diagonal[row] + np.uint32(1), row_start[row + 1]):
                 solution[row] -= lu[at] * solution[column[at]] * inverse_pivot[row]
