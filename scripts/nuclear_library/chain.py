@@ -38,12 +38,12 @@ class Evaluation:
                 # An isomer with no decay data falls to its ground state.
                 return becomes((*nuclide[:2], 0)) if nuclide[2] else {}
             later = [] if nuclide in followed else self.decays[nuclide].daughters
-            return _mixed(becomes, [pair for pair in later if pair[0] != nuclide]) | {nuclide: 1.0}
+            return mixed(becomes, [pair for pair in later if pair[0] != nuclide]) | {nuclide: 1.0}
 
         return becomes
 
 
-def _mixed(becomes: Callable[[Nuclide], Shares], parts: Iterable[tuple[Nuclide, float]]) -> Shares:
+def mixed(becomes: Callable[[Nuclide], Shares], parts: Iterable[tuple[Nuclide, float]]) -> Shares:
     shares: Shares = defaultdict(float)
     for nuclide, share in parts:
         for descendant, fraction in becomes(nuclide).items():
@@ -64,7 +64,7 @@ def _reactions(nuclide: Nuclide, available: Callable[[str], list[str]]) -> list[
     return [kind for kind in available(name(nuclide)) if kind != "n2n" or nuclide in _N2N]
 
 
-def _products(nuclide: Nuclide, kind: str) -> Shares:
+def products_of(nuclide: Nuclide, kind: str) -> Shares:
     protons, nucleons, _ = nuclide
     if kind == "capture":
         return _branching().get(nuclide, {(protons, nucleons + 1, 0): 1.0})
@@ -86,7 +86,7 @@ def _followed(evaluations: list[Evaluation], available: Callable[[str], list[str
         waiting = _LOADED + [
             nuclide
             for independent, _ in evaluation.yields
-            for nuclide, share in _mixed(
+            for nuclide, share in mixed(
                 becomes, ((n, y[0]) for n, y in independent.items())
             ).items()
             # Only JEFF has the light nuclei of ternary fission.
@@ -97,7 +97,7 @@ def _followed(evaluations: list[Evaluation], available: Callable[[str], list[str
                 seen.add(nuclide)
                 waiting += [daughter for daughter, _ in evaluation.decays[nuclide].daughters]
                 for kind in _reactions(nuclide, available):
-                    waiting += _products(nuclide, kind)
+                    waiting += products_of(nuclide, kind)
         reached |= seen
     return reached
 
@@ -110,7 +110,7 @@ def _yield_parent(nuclide: Nuclide) -> int:
 
 def build(available: Callable[[str], list[str]]) -> dict[str, np.ndarray]:
     """`available` names the reactions that have cross sections, for a nuclide's name."""
-    evaluations = [Evaluation(label) for label in evaluated.ARCHIVES]
+    evaluations = [Evaluation(label) for label in evaluated.EVALUATIONS]
     followed = _followed(evaluations, available)
     # Heavy nuclides first, then by mass and charge: so nearly every parent precedes its daughters.
     nuclides = sorted(followed, key=lambda n: (n == HELIUM, n[1] < 200, n[1], n[0], -n[2]))
@@ -133,13 +133,13 @@ def build(available: Callable[[str], list[str]]) -> dict[str, np.ndarray]:
     return arrays
 
 
-def _matrix(rows: list[Shares], columns: list[Nuclide]) -> np.ndarray:
+def as_matrix(rows: list[Shares], columns: list[Nuclide]) -> np.ndarray:
     return np.array([[row.get(nuclide, 0.0) for nuclide in columns] for row in rows])
 
 
 def _decay_arrays(evaluation: Evaluation, nuclides: list[Nuclide]) -> dict[str, np.ndarray]:
     becomes, stable = evaluation.collapse(set(nuclides)), Decay(0.0)
-    descent = [_mixed(becomes, evaluation.decays.get(n, stable).daughters) for n in nuclides]
+    descent = [mixed(becomes, evaluation.decays.get(n, stable).daughters) for n in nuclides]
     short_lived = sorted({n for row in descent for n in row} - set(nuclides))
     decays = [evaluation.decays.get(n, stable) for n in nuclides + short_lived]
     half_life = np.array([decay.half_life or (np.inf, 0.0) for decay in decays])
@@ -150,8 +150,8 @@ def _decay_arrays(evaluation: Evaluation, nuclides: list[Nuclide]) -> dict[str, 
         "half_life_sd": half_life[:, 1] / half_life[:, 0],
         "decay_eV": energy[:, 0],
         "decay_eV_sd": energy[:, 1] / np.maximum(energy[:, 0], 1),
-        "branching": _matrix(descent, nuclides),
-        "short_lived_decays": _matrix(descent, short_lived),
+        "branching": as_matrix(descent, nuclides),
+        "short_lived_decays": as_matrix(descent, short_lived),
     }
 
 
@@ -161,7 +161,7 @@ def _production(
     becomes = evaluation.collapse(set(nuclides))
     yields, sds = [], []
     for independent, cumulative in evaluation.yields:
-        shares = _matrix([becomes(nuclide) for nuclide in independent], nuclides)
+        shares = as_matrix([becomes(nuclide) for nuclide in independent], nuclides)
         mean, sd = np.array(list(independent.values())).T
         yields.append(mean @ shares)
         # Independent yields of one mass are anticorrelated: their sum is known as well as the
@@ -169,9 +169,9 @@ def _production(
         measured = np.array([cumulative.get(nuclide, (0, 0))[1] or np.inf for nuclide in nuclides])
         sds.append(np.minimum(np.sqrt(sd**2 @ shares**2), measured))
     kept = np.array(yields) > _SMALLEST_YIELD / 1000
-    products = [_mixed(becomes, _products(*reaction).items()) for reaction in reactions]
+    products = [mixed(becomes, products_of(*reaction).items()) for reaction in reactions]
     return {
         "yields": np.where(kept, yields, 0),
         "yields_sd": np.divide(sds, yields, out=np.zeros(kept.shape), where=kept),
-        "reaction_products": _matrix(products, nuclides),
+        "reaction_products": as_matrix(products, nuclides),
     }

@@ -5,13 +5,16 @@ import json
 import tarfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cache
 from importlib.metadata import distribution
 from typing import Any
 
 import endf
+import numpy as np
 from endf.data import ATOMIC_SYMBOL, zam
 
-ARCHIVES = {"ENDF/B": "endfb_80", "JEFF": "jeff_33"}
+ARCHIVES = {"ENDF/B": "endfb_80", "JEFF": "jeff_33", "JEFF-4.0": "jeff_40"}
+EVALUATIONS = ("ENDF/B", "JEFF")
 NEUTRON_MASS_U = 1.00866492
 
 Nuclide = tuple[int, int, int]  # protons, nucleons, isomeric state
@@ -36,13 +39,22 @@ def name(nuclide: Nuclide) -> str:
     return f"{ATOMIC_SYMBOL[protons]}{nucleons}{['', 'm'][state] if state < 2 else f'm{state}'}"
 
 
+def named(text: str) -> Nuclide:
+    """The inverse of `name`."""
+    stem, isomer, state = text[2:].partition("m")
+    return (*zam(text[:2] + stem)[:2], int(state or 1) if isomer else 0)
+
+
+@cache
+def decay_files(evaluation: str) -> dict[Nuclide, endf.Material]:
+    return {
+        (*divmod(int(material[8, 457]["ZA"]), 1000), material[8, 457]["LISO"]): material
+        for material in _materials("decay", evaluation)
+    }
+
+
 def decay_data(evaluation: str) -> dict[Nuclide, Decay]:
-    data = {}
-    for material in _materials("decay", evaluation):
-        section = material[8, 457]
-        protons, nucleons = divmod(int(section["ZA"]), 1000)
-        data[protons, nucleons, section["LISO"]] = _decay(section, protons, nucleons)
-    return data
+    return {n: _decay(file[8, 457], *n[:2]) for n, file in decay_files(evaluation).items()}
 
 
 def _decay(section: dict[str, Any], protons: int, nucleons: int) -> Decay:
@@ -77,6 +89,16 @@ def fission_yields(
             for table in (454, 459)
         )
     return [found[parent] for parent in parents]
+
+
+def yield_correlations(parent: Nuclide) -> tuple[list[Nuclide], np.ndarray]:
+    """JEFF-4.0's products of thermal fission, and the correlations of their independent yields."""
+    stem = f"{name(parent)}-IFY-CORR-JEFF-4.0"
+    path = distribution("sandy").locate_file(f"sandy/appendix/fycorr/{stem}.tar.xz")
+    with tarfile.open(str(path)) as archive:
+        table = np.loadtxt(archive.extractfile(archive.next()), delimiter=",", skiprows=1)  # type: ignore[arg-type]
+    codes = table[:, 0].astype(int).tolist()
+    return [(code // 10000, code // 10 % 1000, code % 10) for code in codes], table[:, 1:]
 
 
 def capture_branching() -> dict[Nuclide, dict[Nuclide, float]]:

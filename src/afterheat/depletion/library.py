@@ -15,9 +15,14 @@ from numpy.typing import NDArray
 from afterheat.core.arrays import FloatArray, IntArray
 
 
-def stored(section: str) -> dict[str, Any]:
-    """The arrays of one section of the file."""
-    with np.load(Path(__file__).with_name("library.npz")) as file:
+def path_of(stem: str) -> Path:
+    """Where `library`, `emissions` or `covariances` is shipped."""
+    return Path(__file__).with_name(f"{stem}.npz")
+
+
+def stored(section: str, stem: str = "library") -> dict[str, Any]:
+    """The arrays of one section of a file."""
+    with np.load(path_of(stem)) as file:
         keys = [key for key in file if key.startswith(f"{section}/")]
         return {key.removeprefix(f"{section}/"): file[key] for key in keys}
 
