@@ -1,7 +1,5 @@
 """The shipped data against published values."""
 
-from pathlib import Path
-
 import numpy as np
 import pytest
 
@@ -14,9 +12,10 @@ def row(reaction):
     return nuclides().reactions.index(reaction)
 
 
-def test_the_file_is_small_and_holds_no_pickles():
-    path = Path(library.__file__).with_name("library.npz")
-    assert path.stat().st_size < 10e6
+@pytest.mark.parametrize("stem", ["library", "emissions", "covariances"])
+def test_the_files_are_small_and_hold_no_pickles(stem):
+    path = library.path_of(stem)
+    assert path.stat().st_size < 5e6
     with np.load(path, allow_pickle=False) as file:
         assert all(file[key].dtype != object for key in file)
 

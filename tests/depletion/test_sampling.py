@@ -6,9 +6,10 @@ from afterheat.core.errors import InputError
 from afterheat.core.tables import check_table
 from afterheat.depletion.assemblies import read_assemblies
 from afterheat.depletion.cells import graphite_cell, light_water_cell
+from afterheat.depletion.chain import nuclides
 from afterheat.depletion.draws import draw_design, draw_nuclear_data, perturbed_cell
 from afterheat.depletion.fleet import sample_heat
-from afterheat.depletion.histories import C20, typical_history
+from afterheat.depletion.histories import C20, Cycle, typical_history
 from afterheat.depletion.sampling import sample
 from afterheat.depletion.schemas import ASSEMBLIES
 
@@ -19,11 +20,7 @@ def heat(runs):
     return runs.discharge.cooled(YEARS).decay_heat_W_tU
 
 
-def test_draws_have_their_stated_spread():
-    factors = draw_nuclear_data(3000, 0).parameters()
-    spreads = {"capture U238": 0.013, "yield Cs137 from U235": 0.005, "half-life Cs137": 0.003}
-    np.testing.assert_allclose(factors[list(spreads)].std(), list(spreads.values()), rtol=0.06)
-    np.testing.assert_allclose(factors[list(spreads)].mean(), 1, atol=1e-3)
+def test_design_draws_have_their_stated_spread():
     scores = draw_design(3000, 0)
     assert scores.abs().max(axis=None) <= 3
     np.testing.assert_allclose(scores.std(), 0.987, atol=0.04)
@@ -65,6 +62,17 @@ def test_slopes_stand_in_for_the_direct_calculation(design):
     direct = heat(sample(*problem, *draws, direct=True))
     assert (direct.std(0) / direct.mean(0) > 0.005).all()
     np.testing.assert_allclose(heat(sample(*problem, *draws)), direct, rtol=3e-3)
+
+
+def test_a_graphite_cell_takes_the_draws_of_its_own_spectrum():
+    nuclear = draw_nuclear_data(4, 0, ["cross_sections"])
+    runs = sample(graphite_cell(), (Cycle(0.3, 0.5),), nuclear)
+    # So early, Nd-142 is made only by capture in Pr-141, in proportion to its cross section.
+    change = runs.discharge.moles(["Nd142"]) / runs.nominal.discharge.moles(["Nd142"])
+    made, burnt = map(nuclides().reactions.index, ["capture Pr141", "fission U235"])
+    expected = {name: f[:, made] / f[:, burnt] for name, f in nuclear.by_spectrum.items()}
+    np.testing.assert_allclose(change[:, 0], expected["graphite"], rtol=3e-3)
+    assert np.abs(change[:, 0] - expected["light_water"]).max() > 0.02
 
 
 def test_a_fleet_agrees_with_each_assemblys_own_sample(assemblies):

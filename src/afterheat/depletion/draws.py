@@ -12,25 +12,11 @@ from afterheat.core.arrays import FloatArray
 from afterheat.core.errors import InputError
 from afterheat.depletion.cells import Cell, Region
 from afterheat.depletion.chain import Constants, evaluation_named, nuclides
+from afterheat.depletion.covariances import SPECTRA, Errors, cross_section_errors, yield_errors
 from afterheat.depletion.designs import STEAM_G_CM3, TYPICAL
 from afterheat.depletion.histories import Step
 
 SOURCES = ("yields", "decay", "cross_sections")
-
-# Assumed relative standard deviations, independent, and each the same at every energy: none of
-# the library's sources holds cross-section covariances.
-# fmt: off
-ASSUMED_CROSS_SECTION_SD = {
-    "fission U235": 0.004, "capture U235": 0.015, "capture U236": 0.03, "fission U238": 0.012,
-    "capture U238": 0.013, "capture Np237": 0.04, "capture Pu238": 0.06, "fission Pu239": 0.008,
-    "capture Pu239": 0.015, "capture Pu240": 0.02, "fission Pu241": 0.012, "capture Pu241": 0.03,
-    "capture Pu242": 0.05, "capture Am241": 0.04, "capture Am243": 0.05, "capture Cs133": 0.04,
-    "capture Xe135": 0.04, "capture Cd113": 0.02, "capture Nd143": 0.03, "capture Pm147": 0.06,
-    "capture Sm149": 0.02, "capture Sm151": 0.04, "capture Eu153": 0.05, "capture Gd155": 0.04,
-    "capture Gd157": 0.04,
-}
-# fmt: on
-ASSUMED_OTHER_CROSS_SECTION_SD = 0.1
 
 # Standard deviations. That of power, and the ties between parameters, are from Shama et al.
 # (2023), section 3.2; the other sizes are assumed.
@@ -48,21 +34,37 @@ DESIGN_PARAMETERS = ("power", "enrichment", "pellet_diameter", "rod_diameter", "
 
 @dataclass(frozen=True)
 class NuclearDraws:
-    """Factors on an evaluation's constants and on each reaction; the first axis is the draw."""
+    """Factors on nuclear data, from `draw_nuclear_data`. The first axis of each is the draw.
+
+    Attributes
+    ----------
+    evaluation
+        Whose decay data and yields they multiply.
+    factors
+        On decay constants, decay energies and yields.
+    by_spectrum
+        On each reaction's one-group cross section [draw, reaction], in `light_water`, `mox` and
+        `graphite`. A draw is one error in the cross sections by energy, seen in three spectra.
+    """
 
     evaluation: str
     factors: Constants
-    cross_sections: FloatArray
+    by_spectrum: Mapping[str, FloatArray]
 
     def __len__(self) -> int:
         return len(self.cross_sections)
+
+    @property
+    def cross_sections(self) -> FloatArray:
+        """The factors [draw, reaction] for uranium oxide in light water."""
+        return self.by_spectrum["light_water"]
 
     @property
     def constants(self) -> Constants:
         evaluated = evaluation_named(self.evaluation).constants
         return Constants(*(a * b for a, b in zip(evaluated, self.factors, strict=True)))
 
-    def parameters(self) -> pd.DataFrame:
+    def parameters(self, spectrum: str = "light_water") -> pd.DataFrame:
         """The factors that vary, under labels such as `capture U238` or `half-life Sr90`."""
         chain = nuclides()
         labels = [
@@ -72,42 +74,80 @@ class NuclearDraws:
             *(f"yield {name} from {of}" for of in chain.yield_parents for name in chain.names),
         ]
         rate, energy, yields = self.factors
-        values = np.hstack([self.cross_sections, 1 / rate, energy, yields.reshape(len(self), -1)])
+        barns = self.by_spectrum[spectrum]
+        values = np.hstack([barns, 1 / rate, energy, yields.reshape(len(self), -1)])
         return pd.DataFrame(values, columns=pd.Index(labels)).loc[:, (values != 1).any(0)]
-
-
-def cross_section_sd() -> FloatArray:
-    """The assumed relative standard deviation of each reaction of the chain."""
-    other = ASSUMED_OTHER_CROSS_SECTION_SD
-    return np.array([ASSUMED_CROSS_SECTION_SD.get(label, other) for label in nuclides().reactions])
 
 
 def draw_nuclear_data(
     count: int, seed: int, sources: Collection[str] = SOURCES, evaluation: str = "ENDF/B"
 ) -> NuclearDraws:
-    """Independent log-normal factors of mean one.
+    """Draw nuclear data from their covariances, as log-normal factors of mean one.
 
-    A source's draws depend on the seed alone, not on which other sources are drawn with it.
+    Parameters
+    ----------
+    count
+        The number of draws. A larger count begins with the draws of a smaller one.
+    seed
+        A source's draws depend on this alone, not on which other sources are drawn with it.
+    sources
+        Any of `yields`, `decay` (half-lives and decay energies) and `cross_sections`. The
+        others stay at their evaluated values.
+    evaluation : {"ENDF/B", "JEFF"}
+        Whose decay data and yields the factors multiply.
+
+    Returns
+    -------
+    NuclearDraws
+        For `sample`, with a cell of any kind.
+
+    See Also
+    --------
+    cross_section_uncertainty, yield_uncertainty : which sizes are evaluated, and which assumed.
     """
     if unknown := set(sources) - set(SOURCES):
         raise InputError(f"{min(unknown)!r} is not one of the sources {', '.join(SOURCES)}.")
 
-    def factors(stream: int, source: str, relative_sd: FloatArray) -> FloatArray:
-        scores = np.random.default_rng([seed, stream]).standard_normal((count, *relative_sd.shape))
+    def scores(stream: int, *shape: int) -> FloatArray:
+        return np.random.default_rng([seed, stream]).standard_normal((count, *shape))
+
+    def factors(source: str, relative_sd: FloatArray, standard: FloatArray) -> FloatArray:
         variance = np.log1p(relative_sd**2) * (source in sources)
-        return np.exp(np.sqrt(variance) * scores - variance / 2)
+        return np.exp(np.sqrt(variance) * standard - variance / 2)
+
+    def correlated(stream: int, source: str, errors: Errors) -> FloatArray:
+        return factors(source, errors.relative_sd, errors.scores(scores(stream, errors.causes)))
 
     sd = evaluation_named(evaluation).relative_sd
     constants = Constants(
-        factors(1, "decay", sd.decay_per_s),
-        factors(2, "decay", sd.decay_eV),
-        factors(3, "yields", sd.yields),
+        factors("decay", sd.decay_per_s, scores(1, len(sd.decay_per_s))),
+        factors("decay", sd.decay_eV, scores(2, len(sd.decay_eV))),
+        correlated(3, "yields", yield_errors(evaluation)),
     )
-    return NuclearDraws(evaluation, constants, factors(4, "cross_sections", cross_section_sd()))
+    barns = correlated(4, "cross_sections", cross_section_errors()).swapaxes(0, 1)
+    return NuclearDraws(evaluation, constants, dict(zip(SPECTRA, barns, strict=True)))
 
 
 def draw_design(count: int, seed: int) -> pd.DataFrame:
-    """Standard scores [draw, parameter], normal within ±3 as in Shama et al. (2023)."""
+    """Draw how a light-water assembly was really built and run.
+
+    Parameters
+    ----------
+    count
+        The number of draws.
+    seed
+        Of the random numbers, which are independent of `draw_nuclear_data`'s with the same seed.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each draw, and a column of standard scores, normal within ±3, for each of
+        `power`, `enrichment`, `pellet_diameter`, `rod_diameter`, `coolant` and `boron`.
+
+    References
+    ----------
+    Shama et al. (2023), section 3.2.
+    """
     shape = count, len(DESIGN_PARAMETERS)
     shares = np.random.default_rng([seed, 5]).uniform(ndtr(-3), ndtr(3), shape)
     return pd.DataFrame(ndtri(shares), columns=pd.Index(DESIGN_PARAMETERS))

@@ -40,9 +40,28 @@ _LOG_STEP = 0.01
 
 @dataclass(frozen=True)
 class Sample:
+    """What `sample` gives.
+
+    Attributes
+    ----------
+    nominal
+        The calculation with nothing perturbed.
+    cycle_ends
+        Each draw's fuel at the end of each cycle [draw, cycle].
+    discharge
+        Each draw's fuel at the end of the last [draw].
+    """
+
     nominal: Irradiation
-    cycle_ends: Inventory  # [draw, cycle]
-    discharge: Inventory  # [draw]
+    cycle_ends: Inventory
+    discharge: Inventory
+
+
+def spectrum_of(cell: Cell) -> str:
+    """The nearest of the spectra in which the covariances were collapsed."""
+    if cell.reactor_type == "graphite":
+        return "graphite"
+    return "mox" if fresh_fuel(cell)[nuclides().index["Pu239"]] else "light_water"
 
 
 def sample(
@@ -54,9 +73,24 @@ def sample(
     evaluation: str = "ENDF/B",
     direct: bool = False,
 ) -> Sample:
-    """The history under each draw of nuclear data, of design parameters, or of both together.
+    """Deplete a cell under each draw of nuclear data, of design parameters, or of both together.
 
-    `nuclear` brings its own evaluation. With `direct`, each draw gets a full calculation.
+    Parameters
+    ----------
+    cell, history
+        As for `irradiate`.
+    nuclear
+        From `draw_nuclear_data`. Its cross sections are those for this cell's kind of spectrum.
+    design
+        From `draw_design`, for PWR and BWR cells. With `nuclear`, as many draws as it has.
+    evaluation : {"ENDF/B", "JEFF"}
+        Used without `nuclear`, which brings its own.
+    direct
+        Solve each draw's own spectra, which takes ten times as long.
+
+    Returns
+    -------
+    Sample
     """
     check_history(history)
     if nuclear is None:
@@ -71,7 +105,8 @@ def sample(
         lattice = Lattice(perturbed_cell(cell, scores) if scores else cell, factors)
         return follow(lattice, perturbed_steps(steps, scores), evaluation, data)
 
-    nominal, log_factors = calculate({}), np.log(nuclear.cross_sections)
+    drawn = nuclear.by_spectrum[spectrum_of(cell)]
+    nominal, log_factors = calculate({}), np.log(drawn)
     slopes, moves = [np.zeros_like(nominal.cross_sections)], [np.zeros(len(nuclear))]
     if not direct:
         for name in design:
@@ -89,7 +124,7 @@ def sample(
         scores = dict(zip(design.columns, design.to_numpy()[draw], strict=True))
         own = Constants(*(values[draw] for values in constants))
         if direct:
-            ends.append(calculate(scores, nuclear.cross_sections[draw], own).cycle_ends.amounts)
+            ends.append(calculate(scores, drawn[draw], own).cycle_ends.amounts)
         else:
             barns = nominal.cross_sections * np.exp(log_factors[draw] + by_parameter @ move)
             moles = fresh_fuel(perturbed_cell(cell, scores) if scores else cell)
