@@ -13,7 +13,7 @@ from afterheat.core.parallel import using_workers
 from afterheat.core.running.runner import new_job
 from afterheat.core.settings import load_settings
 from afterheat.leakage import evaluation, study
-from afterheat.leakage.monitor import analyse, analyse_in_turn
+from afterheat.leakage.analysis import analyse, analyse_in_turn
 from afterheat.leakage.schemas import PRESSURE, RATE, TRUE_LEAK
 from afterheat.leakage.settings import Settings
 from afterheat.leakage.simulator import build_containment, simulate

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from afterheat.core.parallel import parallel_map
+from afterheat.leakage.analysis import analyse_in_turn
 from afterheat.leakage.evaluation import unseen_days
-from afterheat.leakage.monitor import analyse_in_turn
 from afterheat.leakage.schemas import PLANT_FACTS, TRUE_LEAK
 from afterheat.leakage.settings import Settings
 from afterheat.leakage.simulator import Opening, build_containment, simulate

@@ -2,19 +2,18 @@ import numpy as np
 import pytest
 from scipy.stats import multivariate_normal
 
-from afterheat.leakage.default import bank as kalman
-from afterheat.leakage.default.bank import Bank, Branch, Point, branched
-from afterheat.leakage.default.hypotheses import first_bank
-from afterheat.leakage.default.parasitic import SPREADS_NM3_H, parasitic_prior
+from afterheat.leakage import bank as kalman
+from afterheat.leakage.bank import Bank, Branch, Point, branched
+from afterheat.leakage.hypotheses import SPREADS_NM3_H, first_bank, parasitic_prior
 
-WORTH = 150.0
+NM3_PER_K = 150.0
 
 
 def test_a_filter_equals_generalised_least_squares(plant):
     model = np.ravel_multi_index((3, 3, 3, 0, 1, 0), kalman.GRID)
-    every = first_bank(plant.estimator, WORTH)
+    every = first_bank(plant.estimator, NM3_PER_K)
     bank = Bank(**{name: values[..., [model]] for name, values in vars(every).items()})
-    fast, slow, sway = bank.error_variances(WORTH)[:, 0]
+    fast, slow, wander = bank.error_variances(NM3_PER_K)[:, 0]
     hours = 2.0 * np.arange(60)
     exposure = -0.6 * hours + 0.004 * hours**2
     lag = np.abs(hours[:, None] - hours)
@@ -23,19 +22,19 @@ def test_a_filter_equals_generalised_least_squares(plant):
     covariance = (
         fast * np.exp(-lag / kalman.FAST_HOURS)
         + slow * np.exp(-lag / kalman.SLOW_HOURS)
-        + summed @ (sway * np.exp(-lag / kalman.SWAY_HOURS[0])) @ summed.T
+        + summed @ (wander * np.exp(-lag / kalman.WANDER_HOURS[0])) @ summed.T
         + 4 * np.eye(60)
     )
     balance = np.random.default_rng(0).multivariate_normal(design @ [1.5, 3], covariance)
 
-    sight = np.isin(np.arange(kalman.STATES), [kalman.LEVEL, kalman.FAST, kalman.SLOW]) * 1.0
+    observation = np.isin(np.arange(kalman.STATES), [kalman.LEVEL, kalman.FAST, kalman.SLOW]) * 1.0
     start = bank.log_weight[0]
     for hour, value, step in zip(hours, balance, np.diff(exposure, prepend=0), strict=True):
-        point = Point(hour, 2.0, value, 4.0, np.full(3, step), 0.0, 0.0, sight, 0.0)
+        point = Point(hour, 2.0, value, 4.0, np.full(3, step), 0.0, 0.0, observation, 0.0)
         if hour == 0:
             bank.anchor(point)
         else:
-            bank.advance(point, WORTH)
+            bank.advance(point, NM3_PER_K)
             bank.observe(point)
 
     # Differences remove the unknown level.
@@ -49,7 +48,7 @@ def test_a_filter_equals_generalised_least_squares(plant):
 
 
 def test_merging_keeps_the_mean_and_variance(plant):
-    bank = first_bank(plant.estimator, WORTH)
+    bank = first_bank(plant.estimator, NM3_PER_K)
     bank.mean[:] = np.random.default_rng(0).normal(5, 30, bank.mean.shape)
     merged = branched(bank, [Branch(1.0, bank.model % 3, 0, 0)], 10, np.array([False]))
     assert len(merged.model) == 3

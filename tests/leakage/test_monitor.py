@@ -2,7 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from afterheat.leakage.monitor import analyse_in_turn, leak_rate
+from afterheat.core.errors import AfterheatWarning, InputError
+from afterheat.leakage.analysis import analyse_in_turn
+from afterheat.leakage.monitor import leak_rate
 from afterheat.leakage.schemas import LOWER, RATE, UPPER
 from afterheat.leakage.simulator import Opening
 
@@ -124,3 +126,21 @@ def test_a_plant_remembers_the_law_that_its_leaks_have_followed(simulated, plant
     memory = analyse_in_turn(logs, plant)[-1].memory
     assert memory.laws.sum() == pytest.approx(len(memory.cycles))
     assert memory.laws[law] > 0.6 * memory.laws.sum()
+
+
+def test_a_setting_that_contradicts_the_log_is_named(simulated, plant):
+    with pytest.warns(AfterheatWarning, match="limit_Nm3_h as 2, but the setting of 5"):
+        leak_rate(simulated(days=1).assign(limit_Nm3_h=2), plant)
+
+
+def test_the_report_replaces_its_own_files_and_no_others(simulated, plant, tmp_path):
+    log = tmp_path / "events.csv"
+    simulated(days=1).to_csv(log, index=False)
+    before = log.read_bytes()
+    with pytest.raises(InputError, match="csv, which Afterheat did not make"):
+        leak_rate(log, plant, report=tmp_path)
+    assert log.read_bytes() == before
+
+    leak_rate(log, plant, report=tmp_path / "report")
+    (tmp_path / "report" / ".afterheat.json").unlink()  # as release 0.2 left it
+    assert len(leak_rate(log, plant, report=tmp_path / "report")) == 1

@@ -4,11 +4,10 @@ import pytest
 import torch
 from scipy.stats import linregress
 
-from afterheat.leakage.baselines import leak_by_line, plant_method
 from afterheat.leakage.mass import mass_curve
 from afterheat.leakage.paper import learners, training
-from afterheat.leakage.paper.images import MinMax, extrapolated_labels, smoothed
-from afterheat.leakage.paper.network import cnn_forward
+from afterheat.leakage.paper.images import MinMax, cnn_forward, smoothed
+from afterheat.leakage.paper.plant_method import extrapolated_labels, leak_by_line, plant_method
 from afterheat.leakage.schemas import RATE, UPPER
 
 

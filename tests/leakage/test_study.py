@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from afterheat.core.errors import InputError
+from afterheat.core.errors import AfterheatWarning, InputError
 from afterheat.core.models import predict_table
 from afterheat.leakage import study
 from afterheat.leakage.data import ARCHIVE_FILE
@@ -66,7 +66,15 @@ def test_a_users_archive_is_remembered_for_that_plant_only(
 
     assert own.origin == "user"
     assert own.predictions["startup"].nunique() == 3
-    assert width() < width(free_volume_m3=51_000) / 2
+    with pytest.warns(AfterheatWarning, match="earlier cycles are not used.*not 51000"):
+        assert width() < width(free_volume_m3=51_000) / 2
+    assert width(free_volume_m3=50_001) == pytest.approx(width(), rel=0.01)
+    with pytest.warns(AfterheatWarning, match="do not share the columns temperature_C_22"):
+        assert not predict_table(model, log.drop(columns="temperature_C_22"))["history_used"].any()
+    for name, value in {"free_volume_m3": 70_000, "limit_Nm3_h": 2}.items():
+        with pytest.raises(InputError, match=f"column {name}: the log gives {value}"):
+            predict_table(model, log.assign(**{name: value}))
+    assert len(predict_table(model, log.assign(limit_Nm3_h=2), limit_Nm3_h=2)) == 10
     with pytest.raises(InputError, match="needs 22 weights"):
         width(volume_weights=[1, 2])
 

@@ -35,11 +35,15 @@ def leak_rate(
     """Estimate a containment's leak rate from its monitoring log, day by day."""
     from afterheat.core.settings import load_settings
     from afterheat.core.tables import write_table
-    from afterheat.leakage.command import analyse_file
+    from afterheat.leakage import monitor
     from afterheat.leakage.settings import Settings
 
     settings = load_settings("leakage", Settings, experiment, overrides or ())
-    write_table(analyse_file(file, settings, history or [], column_map(columns), report), out)
+    folder = report or Path("reports", f"leak-rate-{file.stem}")
+    days = monitor.leak_rate(
+        file, settings, history or [], columns=column_map(columns), report=folder
+    )
+    write_table(days, out)
 
 
 def register(app: typer.Typer) -> None:

@@ -1,13 +1,29 @@
-"""Elapsed time from a log's time stamps, with changes of the local clock undone."""
+"""Elapsed time from a log's time stamps, and the events that are placed on it."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from afterheat.core.arrays import FloatArray, IntArray
+from afterheat.core.arrays import BoolArray, FloatArray, IntArray
 from afterheat.core.errors import InputError, refuse, source_of
-from afterheat.leakage.events import Event
+
+
+@dataclass(frozen=True, order=True)
+class Event:
+    """From `start` to `end`, in hours since the log began."""
+
+    start: float
+    end: float
+    kind: str
+    detail: str
+
+
+def stretches(mask: BoolArray) -> list[tuple[int, int]]:
+    """The first and last position of each run of True."""
+    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
+    return list(zip(edges[::2].tolist(), (edges[1::2] - 1).tolist(), strict=True))
+
 
 MAX_YEARS = 60
 MAX_STEP_HOURS = 6.0

@@ -16,14 +16,13 @@ from afterheat.core.statistics.intervals import (
     wilson_interval,
     with_interval,
 )
-from afterheat.leakage.baselines import plant_method
-from afterheat.leakage.default.balance import Memory
-from afterheat.leakage.monitor import Analysis, analyse
-from afterheat.leakage.paper.images import extrapolated_labels
+from afterheat.leakage.analysis import Analysis, analyse
+from afterheat.leakage.balance import Memory
+from afterheat.leakage.paper.plant_method import extrapolated_labels, plant_method
 from afterheat.leakage.schemas import LOWER, RATE, TRUE_LEAK, UPPER
 from afterheat.leakage.settings import Plant
 
-BALANCE, CORRECTED = "mass balance", "mass balance with a learned correction"
+BALANCE = "mass balance"
 PLANT, MEAN = "plant's method", "mean of the labels"
 SCORED_DAYS = (1, 3, 5, 10)
 KEY = ["startup", "day"]

@@ -9,10 +9,8 @@ from afterheat.core.arrays import BoolArray, FloatArray, IntArray
 from afterheat.core.errors import InputError, source_of
 from afterheat.leakage import schemas
 from afterheat.leakage.air import KELVIN, leak_share
-from afterheat.leakage.clock import JITTER, Clock, day_of, read_clock
-from afterheat.leakage.events import Event, stretches
-from afterheat.leakage.mixing import mean_air
-from afterheat.leakage.sensors import last_true
+from afterheat.leakage.clock import JITTER, Clock, Event, day_of, read_clock, stretches
+from afterheat.leakage.sensors import last_true, mean_air
 from afterheat.leakage.settings import Plant
 
 LEAK_EXPONENTS = np.array([1.0, 0.75, 0.5])
@@ -30,8 +28,8 @@ class MassCurve:
 
     `balance_Nm3` rises with parasitic flow and falls with the leak: Wang et al. (2021), eq. 4,
     integrated. `exposure_h` is the time integral of `leak_share`, a column for each exponent.
-    `slack_Nm3_2` is the variance that gaps and a restless flow have added so far. `released_Nm3`
-    is the sum so far of changes too fast for a leak, and `disturbed` marks where they happen.
+    `process_noise_Nm3_2` is the variance that gaps and a restless flow have added so far.
+    `released_Nm3` is the sum so far of venting and other sudden changes, which `disturbed` marks.
     `doubtful_share` counts rows with a frozen flow meter, or most thermometers out.
     """
 
@@ -43,7 +41,7 @@ class MassCurve:
     difference_hPa: FloatArray
     temperature_C: FloatArray
     doubtful_share: FloatArray
-    slack_Nm3_2: FloatArray
+    process_noise_Nm3_2: FloatArray
     scatter_Nm3: FloatArray
     released_Nm3: FloatArray
     disturbed: BoolArray
@@ -71,7 +69,9 @@ def mass_curve(log: pd.DataFrame, plant: Plant, volume_m3: float) -> MassCurve:
     metered = _integral(air[schemas.INFLOW], hours)
     difference = air[schemas.PRESSURE] - air[schemas.OUTSIDE]
     exposure = _integral(leak_share(difference[:, None], LEAK_EXPONENTS), hours)
-    slack = _slack(air[schemas.INFLOW], hours, np.cumsum(clock.doubt)[usable], clock.step)
+    process_noise = _process_noise(
+        air[schemas.INFLOW], hours, np.cumsum(clock.doubt)[usable], clock.step
+    )
     starts = group_starts((hours + JITTER / 10) // SLOT_HOURS)
     slot_hours, balance = group_means(hours, starts), group_means(held - metered, starts)
     scatter = _scatter(balance, slot_hours)
@@ -85,7 +85,7 @@ def mass_curve(log: pd.DataFrame, plant: Plant, volume_m3: float) -> MassCurve:
         difference_hPa=group_means(difference, starts),
         temperature_C=group_means(air["kelvin"], starts) - KELVIN,
         doubtful_share=group_means(air["doubtful"], starts),
-        slack_Nm3_2=group_means(slack, starts),
+        process_noise_Nm3_2=group_means(process_noise, starts),
         scatter_Nm3=scatter,
         released_Nm3=released,
         disturbed=disturbed,
@@ -111,7 +111,9 @@ def _integral(rate: FloatArray, hours: FloatArray) -> FloatArray:
     return np.concatenate([np.zeros_like(rate[:1]), np.cumsum(areas, axis=0)])
 
 
-def _slack(inflow: FloatArray, hours: FloatArray, doubts: FloatArray, step: float) -> FloatArray:
+def _process_noise(
+    inflow: FloatArray, hours: FloatArray, doubts: FloatArray, step: float
+) -> FloatArray:
     """The variance of the metered sum, from what the flow did between rows and in gaps."""
     steps = np.diff(hours)
     between = (np.diff(inflow) * steps) ** 2 / 4

@@ -2,28 +2,31 @@
 
 import json
 from dataclasses import dataclass
+from math import isclose
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from afterheat.core.errors import InputError
+from afterheat.core.errors import InputError, source_of
+from afterheat.core.messages import warn
+from afterheat.core.models import from_state
 from afterheat.core.study.sections import checked
 from afterheat.core.tables import Schema
 from afterheat.leakage import schemas
-from afterheat.leakage.default.balance import Memory
-from afterheat.leakage.default.bank import Bank
-from afterheat.leakage.default.hypotheses import LAW_CHANCES
+from afterheat.leakage.analysis import analyse
+from afterheat.leakage.balance import Memory
+from afterheat.leakage.hypotheses import LAW_CHANCES
 from afterheat.leakage.mass import mass_curve
-from afterheat.leakage.monitor import analyse
-from afterheat.leakage.paper.images import STARTUP_DAYS, MinMax, day_images
-from afterheat.leakage.paper.network import cnn_forward
+from afterheat.leakage.paper.images import STARTUP_DAYS, MinMax, cnn_forward, day_images
 from afterheat.leakage.schemas import LOWER, RATE, UPPER
 from afterheat.leakage.settings import Plant
 
 _LISTS = ("volume_weights", "humidity_weights", "humidity_thermometers")
 _NORMAL_STATE = ("normal_temperature_C", "normal_pressure_hPa")
 _EXAMPLE_READINGS = {schemas.TEMPERATURE: 30.0, schemas.DEW_POINT: 12.0, schemas.HUMIDITY: 35.0}
+# Volumes this near to each other are one plant's.
+_SAME_VOLUME = 0.01
 # An image is in the CNN's domain if most of it lies this near to the training days' range.
 _RANGE_MARGIN, _SHARE_IN_RANGE = 0.5, 0.98
 
@@ -51,8 +54,8 @@ class _PlantModel:
                 schemas.OUTSIDE: 1013.0,
                 schemas.INFLOW: 9.0,
                 **{name: _EXAMPLE_READINGS[name.rpartition("_")[0]] for name in self.channels[3:]},
-                "free_volume_m3": 50_000.0,
-                "limit_Nm3_h": 5.0,
+                "free_volume_m3": self.plant.free_volume_m3 or 50_000.0,
+                "limit_Nm3_h": self.plant.limit_Nm3_h or 5.0,
             }
         )
 
@@ -63,7 +66,15 @@ class _PlantModel:
             name: json.dumps(facts[name]) for name in _LISTS
         }
 
-    def _plant_from(self, options: dict[str, Any]) -> Plant:
+    def _plant_for(self, log: pd.DataFrame, options: dict[str, Any]) -> Plant:
+        """The model's plant under the options. A log that says it is another one is refused."""
+        for name in schemas.contradicted_facts(log, self.plant):
+            if options.get(name, own := self.options[name]) == own:
+                raise InputError(
+                    f"{source_of(log)}, column {name}: the log gives {log[name].iloc[0]:g}, but "
+                    f"this model is of a plant with {own:g}. If the log is right, add --set "
+                    f"{name}={log[name].iloc[0]:g}; if not, mend or remove the column."
+                )
         facts = self.options | options
         facts |= {name: facts[name] or None for name in schemas.PLANT_FACTS}
         for name in _LISTS:
@@ -73,10 +84,6 @@ class _PlantModel:
                 raise InputError(f"Option {name} takes a list such as [1,2,3].") from None
         return checked(Plant, self.plant.model_dump() | facts, "leakage")
 
-    def _common_state(self) -> dict[str, Any]:
-        plant = self.plant.model_dump(mode="json")
-        return {"plant": plant, "channels": self.channels, "trained_on": self.trained_on}
-
 
 @dataclass(frozen=True)
 class DefaultModel(_PlantModel):
@@ -85,16 +92,28 @@ class DefaultModel(_PlantModel):
     memory: Memory | None
 
     def predict(self, table: pd.DataFrame, /, **options: Any) -> pd.DataFrame:
-        plant = self._plant_from(options)
-        # Another volume or other sensors mean another plant, of which the memory says nothing.
-        same_volume = plant.free_volume_m3 == self.plant.free_volume_m3
-        same_plant = same_volume and self.channels == schemas.all_channels(table)
-        days = analyse(table, plant, self.memory if same_plant else None).days
-        return days.assign(start=days["start"].astype("str"), trained_on=self.trained_on)
+        plant = self._plant_for(table, options)
+        memory = self._memory_for(table, plant)
+        days = analyse(table, plant, memory).days
+        return days.assign(
+            start=days["start"].astype("str"),
+            trained_on=self.trained_on,
+            history_used=memory is not None,
+        )
 
-    def state(self) -> dict[str, Any]:
-        memory = self.memory and vars(self.memory) | {"bank": vars(self.memory.bank)}
-        return self._common_state() | {"kind": "balance", "memory": memory}
+    def _memory_for(self, log: pd.DataFrame, plant: Plant) -> Memory | None:
+        """Another volume or other sensors mean another plant, of which the memory says nothing."""
+        if self.memory is None:
+            return None
+        own, given = self.plant.free_volume_m3 or 0.0, schemas.volume_and_limit(log, plant)[0]
+        if not isclose(own, given, rel_tol=_SAME_VOLUME):
+            cause = f"it was trained on a volume of {own:g} m3, not {given:g}"
+        elif other := sorted(set(self.channels) ^ set(schemas.all_channels(log))):
+            cause = f"the log and its archive do not share the columns {', '.join(other)}"
+        else:
+            return self.memory
+        warn(f"The model's earlier cycles are not used, so its intervals are wider: {cause}.")
+        return None
 
 
 @dataclass(frozen=True)
@@ -105,7 +124,7 @@ class PaperModel(_PlantModel):
     half_width_Nm3_h: float
 
     def predict(self, table: pd.DataFrame, /, **options: Any) -> pd.DataFrame:
-        plant = self._plant_from(options)
+        plant = self._plant_for(table, options)
         volume, limit = schemas.volume_and_limit(table, plant)
         count = len(mass_curve(table, plant, volume).day_starts)
         scaling = MinMax(self.network["low"], self.network["span"])
@@ -124,23 +143,13 @@ class PaperModel(_PlantModel):
             trained_on=self.trained_on,
         )
 
-    def state(self) -> dict[str, Any]:
-        own = {"kind": "cnn", "network": self.network, "half_width": self.half_width_Nm3_h}
-        return self._common_state() | own
-
-
-def _from_format_1(state: dict[str, Any]) -> dict[str, Any]:
-    """Such a memory held the leak laws' chances fixed, as one of countless cycles does."""
-    if not state.get("memory"):
-        return state
-    return state | {"memory": state["memory"] | {"laws": 1e9 * LAW_CHANCES}}
-
 
 def load(state: dict[str, Any], version: int) -> DefaultModel | PaperModel:
-    if version < 2:
-        state = _from_format_1(state)
-    common = (Plant(**state["plant"]), state["channels"], state["trained_on"])
-    if state["kind"] == "cnn":
-        return PaperModel(*common, state["network"], state["half_width"])
-    stored = state["memory"]
-    return DefaultModel(*common, stored and Memory(**stored | {"bank": Bank(**stored["bank"])}))
+    """A stored model of any format."""
+    if version < 2 and state.get("memory"):
+        # Such a memory held the leak laws' chances fixed, as one of countless cycles does.
+        state["memory"]["laws"] = 1e9 * LAW_CHANCES
+    if version < 3 and state.pop("kind") == "cnn":
+        state["half_width_Nm3_h"] = state.pop("half_width")
+    model: DefaultModel | PaperModel = from_state(DefaultModel | PaperModel, state)
+    return model

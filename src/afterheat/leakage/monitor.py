@@ -1,169 +1,124 @@
-"""A monitoring log, day by day: the leak rate, its interval, and a status against the limit."""
+"""`afterheat leak-rate`: logs in; a table, the events and a figure out."""
+
+from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from math import ceil
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from afterheat.core.arrays import BoolArray, FloatArray
 from afterheat.core.errors import InputError, source_of
-from afterheat.core.statistics.intervals import LEVEL
-from afterheat.core.tables import check_table
-from afterheat.leakage.air import REFERENCE_DIFFERENCE_HPA
-from afterheat.leakage.clock import day_of
-from afterheat.leakage.default.balance import Memory, estimate_days
-from afterheat.leakage.events import Event, stretches
-from afterheat.leakage.mass import MassCurve, mass_curve
-from afterheat.leakage.schemas import LOG, LOWER, RATE, UPPER, volume_and_limit
+from afterheat.core.messages import say
+from afterheat.core.outputs import OutputFolder
+from afterheat.core.tables import ColumnMap, as_table, write_table
+from afterheat.leakage.analysis import Analysis, analyse_in_turn, event_table, verdict
+from afterheat.leakage.schemas import LOG, LOWER, RATE, UPPER
 from afterheat.leakage.settings import Plant
 
-MAX_DIFFERENCE_HPA = 2 * REFERENCE_DIFFERENCE_HPA
-_MOST_DOUBTFUL_SHARE = 0.15
-_SURE_OF_CHANGE = 0.9
-_EVENTS_SHOWN_A_DAY = 5
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
-
-@dataclass(frozen=True)
-class Analysis:
-    """`days` has a row for each day, and `memory` serves the same plant's next log."""
-
-    days: pd.DataFrame
-    events: list[Event]
-    curve: MassCurve
-    memory: Memory
-    limit_Nm3_h: float
+_EVENTS, _FIGURE = "events.csv", "leak_rate.png"
+_EVENTS_SAID = 20
+_RATE_LABEL = "Leak rate at 60 hPa (Nm³/h)"
+_MARKED_DAYS = 120
 
 
 def leak_rate(
-    log: pd.DataFrame, plant: Plant, history: Iterable[pd.DataFrame] = ()
+    log: pd.DataFrame | Path | str,
+    plant: Plant,
+    history: Iterable[pd.DataFrame | Path | str] = (),
+    *,
+    columns: ColumnMap = None,
+    report: Path | str | None = None,
 ) -> pd.DataFrame:
-    """Each day's leak rate from a log, given the same plant's earlier logs, oldest first."""
-    checked = [check_table(table, LOG) for table in (*history, log)]
-    return analyse_in_turn(checked, plant)[-1].days.reset_index()
+    """Estimate a containment's leak rate from its monitoring log, day by day.
 
+    Parameters
+    ----------
+    log : data frame or file
+        `time`, the absolute pressures inside and outside (hPa), the metered inflow (Nm3/h),
+        thermometers (°C), and dew points (°C) or relative humidities (%).
+    plant : Settings
+        The `leakage` block, with `free_volume_m3` and `limit_Nm3_h`.
+    history : list of data frames or files
+        The same plant's earlier logs, oldest first.
+    columns : dict or file, optional
+        From your headers to Afterheat's.
+    report : folder, optional
+        Where to write `events.csv` and `leak_rate.png`.
 
-def analyse_in_turn(
-    logs: list[pd.DataFrame], plant: Plant, earlier: Memory | None = None
-) -> list[Analysis]:
-    """Analyse one plant's checked logs, each with the memory of those before it."""
-    analyses: list[Analysis] = []
-    for log in logs:
-        analyses.append(analyse(log, plant, analyses[-1].memory if analyses else earlier))
-    return analyses
-
-
-def analyse(log: pd.DataFrame, plant: Plant, earlier: Memory | None = None) -> Analysis:
-    """Analyse a checked log."""
-    volume, limit = volume_and_limit(log, plant)
-    curve = mass_curve(log, plant, volume)
-    estimates, memory = estimate_days(curve, limit, plant.estimator, earlier)
-    measured = estimates[RATE].notna().to_numpy()
-    if not measured.any():
-        raise InputError(
-            f"{source_of(log)}: the air held changes too fast for a leak throughout. Check "
-            "leakage.free_volume_m3 and the units of pressure and flow."
-        )
-    estimates = estimates.ffill(limit=ceil(plant.estimator.outage_hours / 24))
-    difference = _daily(curve, curve.difference_hPa)
-    in_domain = measured & _in_domain(curve, difference, estimates, plant)
-    events = sorted([*curve.events, *_leak_changes(estimates)])
-    days = estimates[[RATE, LOWER, UPPER]].assign(
-        status=_status(estimates, in_domain, plant),
-        in_domain=in_domain,
-        probability_above=estimates["probability_above"],
-        parasitic_Nm3_h=estimates["parasitic_Nm3_h"],
-        pressure_difference_hPa=difference,
-        start=curve.day_starts,
-        events=_events_by_day(events, len(estimates)),
-    )
-    return Analysis(days, events, curve, memory, limit)
-
-
-def _daily(curve: MassCurve, values: FloatArray) -> FloatArray:
-    """Each day's mean, blank on a day without data."""
-    days, count = day_of(curve.hours), len(curve.day_starts)
-    rows = np.bincount(days, minlength=count)
-    return (np.bincount(days, values, count) / np.where(rows > 0, rows, np.nan))[:count]
-
-
-def _in_domain(
-    curve: MassCurve, difference_hPa: FloatArray, estimates: pd.DataFrame, plant: Plant
-) -> BoolArray:
-    """Days on which the balance can be trusted.
-
-    A parasitic flow far beyond its prior, or one that takes back half of the metered air, is
-    rather the sign of a wrong volume or flow unit. A leak far beyond its prior lets no pressure
-    build up, so its size is lost in the barometers' errors.
+    Returns
+    -------
+    data frame
+        A row for each day, from the log up to that day's end: the outward leak at 60 hPa as
+        `leak_rate_Nm3_h`, its 95% interval as `_lower` and `_upper`, and the `status` against the
+        limit with its `reason`.
     """
-    inflow = _daily(curve, curve.inflow_Nm3_h)
-    parasitic, sd = estimates["parasitic_Nm3_h"].to_numpy(), plant.estimator.parasitic_sd_Nm3_h
-    return (
-        (np.abs(difference_hPa) <= MAX_DIFFERENCE_HPA)
-        & (_daily(curve, curve.doubtful_share) <= _MOST_DOUBTFUL_SHARE)
-        & (estimates[RATE].to_numpy() <= 3 * plant.estimator.leak_sd_Nm3_h)
-        & (parasitic <= 3 * sd)
-        & (parasitic >= -np.maximum(inflow, sd) / 2)
-    )
+    folder = None
+    if report is not None:
+        folder = OutputFolder(Path(report), (_EVENTS, _FIGURE), _made_without_manifest)
+    with folder.reserved() if folder else nullcontext():
+        *earlier, last = (as_table(table, LOG, columns) for table in (*history, log))
+    for table in earlier:
+        if table.equals(last):
+            raise InputError(
+                f"The history ({source_of(table)}) is the log itself, which would be counted twice."
+            )
+    analysis = analyse_in_turn([*earlier, last], plant)[-1]
+    if folder:
+        _write_report(analysis, folder)
+    return analysis.days.reset_index()
 
 
-def _status(estimates: pd.DataFrame, in_domain: BoolArray, plant: Plant) -> np.ndarray:
-    """A day outside the domain can raise the alarm, but cannot give the all-clear.
+def log_figure(analysis: Analysis, true_Nm3_h: float | None = None) -> Figure:
+    """The pressure difference, the mass curve, and each day's estimate with its interval."""
+    from afterheat.core.study.plots import COLORS, new_figure
 
-    The all-clear needs more than an interval under the limit, because it is asked for every day.
-    That stricter test leaves out a leak that may just have opened, which no log can exclude while
-    the pressure difference is near zero; the interval still has to allow for one.
-    """
-    above, lasting = estimates[["probability_above", "above_and_unchanged"]].to_numpy().T
-    clear = (above < (1 - LEVEL) / 2) & (1 - lasting >= plant.estimator.below_probability)
-    calls = [above >= plant.estimator.above_probability, clear & in_domain]
-    return np.select(calls, ["above", "below"], "unknown")
-
-
-def _leak_changes(estimates: pd.DataFrame) -> list[Event]:
-    sure = (estimates["probability_changed"] >= _SURE_OF_CHANGE).to_numpy()
-    return [
-        Event(24.0 * day, 24.0 * day, "leak change", "the leak has changed in the last few days")
-        for day, _ in stretches(sure)
-    ]
-
-
-def _events_by_day(events: list[Event], count: int) -> list[str]:
-    found: list[dict[str, None]] = [{} for _ in range(count)]
-    for event in events:
-        first, last = day_of(np.array([event.start, event.end]))
-        for texts in found[first : last + 1]:
-            texts[f"{event.kind}: {event.detail}"] = None
-    shown = _EVENTS_SHOWN_A_DAY
-    return [
-        "; ".join([*list(texts)[:shown], *[f"{len(texts) - shown} more"] * (len(texts) > shown)])
-        for texts in found
-    ]
+    figure, (pressure, mass, leak) = new_figure(3, size=(8, 8), sharex=True)
+    curve, days, limit = analysis.curve, analysis.days, analysis.limit_Nm3_h
+    elapsed = curve.hours / 24
+    breaks = 1 + np.flatnonzero(np.diff(curve.hours) > 3 * curve.step_hours)
+    balance = curve.balance_Nm3 - curve.released_Nm3
+    balance = np.where(curve.disturbed, np.nan, balance - balance[0])
+    for axes, values in ((pressure, curve.difference_hPa), (mass, balance)):
+        axes.plot(np.insert(elapsed, breaks, np.nan), np.insert(values, breaks, np.nan), lw=1)
+    if vents := [event.start / 24 for event in analysis.events if event.kind == "venting"]:
+        whole_height = mass.get_xaxis_transform()
+        mass.vlines(vents, 0, 1, COLORS[4], ":", transform=whole_height, label="venting")
+        mass.legend(loc="upper left")
+    pressure.set_ylabel("Inside minus outside (hPa)")
+    mass.set_ylabel("Dry air held, less what was\nmetered in or vented (Nm³)")
+    leak.fill_between(days.index, days[LOWER], days[UPPER], alpha=0.25, label="95% interval")
+    for status, color in {"below": COLORS[2], "unknown": COLORS[6], "above": COLORS[1]}.items():
+        if len(called := days.loc[days["status"] == status, RATE]):
+            size = 6 if len(days) < _MARKED_DAYS else 2
+            leak.plot(called.index, called, "o", color=color, ms=size, label=status)
+    leak.axhline(limit, color=COLORS[1], ls="--", lw=1, label="limit")
+    if true_Nm3_h is not None:
+        leak.axhline(true_Nm3_h, color="black", lw=1, label="true leak")
+    top = max(2 * limit, 1.3 * days[RATE].max(), 1.1 * days[UPPER].median())
+    leak.set(xlabel="Days since the log began", ylabel=_RATE_LABEL, ylim=(0, top))
+    figure.legend(*leak.get_legend_handles_labels(), loc="outside lower center", ncols=6)
+    return figure
 
 
-def event_table(analysis: Analysis) -> pd.DataFrame:
-    """Every event, with its first day and its times on the log's own clock."""
-    table = pd.DataFrame(analysis.events, columns=["start", "end", "kind", "detail"])
-    starts = analysis.curve.day_starts
-    for name in ("end", "start"):
-        hours = table[name].to_numpy(dtype=float)
-        day = np.minimum(day_of(hours), len(starts) - 1)
-        table[name] = (starts[day] + pd.to_timedelta(hours - 24 * day, unit="h")).round("min")
-    table.insert(0, "day", day + 1)
-    return table
+def _made_without_manifest(folder: Path) -> list[Path]:
+    """Releases up to 0.2 listed no files. Theirs are known by the events' header."""
+    events = folder / _EVENTS
+    ours = events.is_file() and events.read_bytes().startswith(b"day,start,end,kind,detail\n")
+    return [events, folder / _FIGURE] if ours else []
 
 
-def verdict(analysis: Analysis) -> str:
-    """The last estimate as a sentence."""
-    days = analysis.days.dropna(subset=RATE)
-    last, limit = days.iloc[-1], f"the limit of {analysis.limit_Nm3_h:g}"
-    words = {"unknown": f"not yet known to be below or above {limit}"}
-    doubt = "" if last["in_domain"] else " That day is outside the estimator's domain."
-    alarms = days.index[days["status"] == "above"]
-    alarm = f" First called above on day {alarms[0]}." if len(alarms) else ""
-    return (
-        f"Day {days.index[-1]}: {last[RATE]:.2f} Nm3/h at 60 hPa (95% interval {last[LOWER]:.2f} "
-        f"to {last[UPPER]:.2f}), {words.get(last['status'], last['status'] + ' ' + limit)}."
-        f"{doubt}{alarm}"
-    )
+def _write_report(analysis: Analysis, folder: OutputFolder) -> None:
+    events = event_table(analysis)
+    with folder.replacing() as fresh:
+        write_table(events, fresh / _EVENTS)
+        log_figure(analysis).savefig(fresh / _FIGURE)
+    for event in events.head(_EVENTS_SAID).to_dict("records"):
+        say("Day {day}, {start:%Y-%m-%d %H:%M}, {kind}: {detail}".format_map(event))
+    say(f"The figure and {len(events)} event(s) are in {folder.path}.")
+    say(verdict(analysis))

@@ -1,12 +1,78 @@
-"""The study's findings in words, tables and figures."""
+"""The study's findings as metrics, words, tables and figures."""
 
+from dataclasses import dataclass
+
+import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 
-from afterheat.core.study.result import Topic
-from afterheat.leakage import evaluation, plots
-from afterheat.leakage.evaluation import BALANCE, CORRECTED, MEAN, SCORED_DAYS
-from afterheat.leakage.findings import Findings
-from afterheat.leakage.monitor import verdict
+from afterheat.core.study.plots import COLORS, new_figure
+from afterheat.core.study.result import Method, Origin, Topic, metric_name
+from afterheat.leakage import evaluation
+from afterheat.leakage.analysis import Analysis, verdict
+from afterheat.leakage.evaluation import BALANCE, KEY, MEAN, SCORED_DAYS
+from afterheat.leakage.monitor import log_figure
+from afterheat.leakage.paper.learners import Comparison
+from afterheat.leakage.schemas import RATE
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What the study measured on the unseen start-ups; `example` is the first of them."""
+
+    origin: Origin
+    true_leak_known: bool
+    earlier_startups: int
+    days: pd.DataFrame
+    answers: pd.DataFrame
+    scores: pd.DataFrame
+    ratios: pd.DataFrame
+    calls: pd.DataFrame
+    comparison: Comparison
+    example: Analysis
+
+    @property
+    def reference(self) -> str:
+        return "true leak" if self.true_leak_known else "paper's label"
+
+    def metrics(self) -> dict[str, float]:
+        """Flat; a name without a method is the default's."""
+        own = _day_metrics(self.scores[self.scores["method"] == BALANCE])
+        ratios = {
+            metric_name("rmse over", row["against"], "day", row["day"]): row["rmse_ratio"]
+            for row in self.ratios.to_dict("records")
+        }
+        calls = {metric_name(row["call"]): row["share"] for row in self.calls.to_dict("records")}
+        return own | ratios | calls | {"in_domain_share": float(self.days["in_domain"].mean())}
+
+    def methods(self) -> list[Method]:
+        curves = {
+            metric_name(split, name): curve
+            for split, both in self.comparison.curves.items()
+            for name, curve in both.items()
+        }
+        return [
+            Method(
+                str(name),
+                _day_metrics(rows),
+                self.comparison.params.get(str(name), {}),
+                curves if name == "CNN" else {},
+            )
+            for name, rows in self.scores.groupby("method", sort=False)
+        ]
+
+    def predictions(self) -> pd.DataFrame:
+        """The unseen start-ups' days, with the CNN's answer beside the default's."""
+        cnn = self.comparison.answers["CNN"][[*KEY, RATE]].rename(columns={RATE: f"cnn_{RATE}"})
+        table = self.days.merge(cnn, how="left", on=KEY).assign(trained_on=self.origin)
+        table = table.rename(columns={"label": "label_Nm3_h", "reference": "reference_Nm3_h"})
+        return table[[*KEY, *table.columns.drop(KEY)]]
+
+
+def _day_metrics(scores: pd.DataFrame) -> dict[str, float]:
+    wide = scores.drop(columns=["method", "startups"]).set_index("day").stack().dropna()
+    return {f"{name}_day_{day}": value for (day, name), value in wide.to_dict().items()}
+
 
 SIMULATION_ONLY = "The method is checked on simulation only: no public measured log was found."
 
@@ -37,7 +103,7 @@ def topics(findings: Findings) -> list[Topic]:
             "One start-up, day by day",
             f"{verdict(findings.example)} Each day's estimate uses the log up to that day. Air "
             "leaks in while the containment is below the outside pressure, and out above it.",
-            figure=plots.log_figure(findings.example, truth),
+            figure=log_figure(findings.example, truth),
         ),
         Topic(
             "Every method on the unseen start-ups",
@@ -46,14 +112,14 @@ def topics(findings: Findings) -> list[Topic]:
             "first five days only; the plant's method answers from the fifth. Errors, widths and "
             f"scores are in Nm3/h, and `rmse` is against the {findings.reference}.{caution}",
             findings.scores,
-            plots.error_by_day(findings.answers, max(SCORED_DAYS)),
+            error_by_day(findings.answers, max(SCORED_DAYS)),
         ),
         Topic(
             "The mass balance against each of the others",
             "Its RMSE over theirs, on the start-ups where both answer, with a 95% bootstrap "
-            f"interval. {_on_the_correction(findings.ratios)}",
+            "interval.",
             findings.ratios,
-            plots.first_day(findings.answers, [BALANCE, "CNN"], findings.reference),
+            first_day(findings.answers, [BALANCE, "CNN"], findings.reference),
         ),
         Topic(
             "Calls against the limit",
@@ -72,13 +138,43 @@ def topics(findings: Findings) -> list[Topic]:
             "start-up, with nearly the same label, among the training days. A learner can then "
             "score by recognising the start-up. Only the other two tests measure a new one.",
             comparison.splits,
-            plots.training_curves(comparison.curves),
+            training_curves(comparison.curves),
         ),
     ]
 
 
-def _on_the_correction(ratios: pd.DataFrame) -> str:
-    helped = ratios.loc[(ratios["against"] == CORRECTED) & (ratios["ratio_lower"] > 1), "day"]
-    days = ", ".join(map(str, helped))
-    outcome = f"lowers the error on day(s) {days}" if days else "lowers the error on no day"
-    return f"The learned correction {outcome} beyond doubt. The registered model does not apply it."
+def error_by_day(answers: pd.DataFrame, last_day: int) -> Figure:
+    """Each method's RMSE as the days pass."""
+    figure, axes = new_figure(size=(8, 4))
+    answers = answers[answers["day"] <= last_day]
+    squares = (answers[RATE] - answers["reference"]) ** 2
+    for method, own in squares.groupby(answers["method"].to_numpy(), sort=False):
+        by_day = own.groupby(answers.loc[own.index, "day"]).mean() ** 0.5
+        axes.plot(by_day.index, by_day, "o-", ms=4, label=method)
+    axes.set(xlabel="Day of the start-up", ylabel="RMSE (Nm³/h)", ylim=(0, None))
+    figure.legend(loc="outside right upper")
+    return figure
+
+
+def first_day(answers: pd.DataFrame, methods: list[str], reference: str) -> Figure:
+    """Day 1's estimates against the reference, a panel for each method."""
+    figure, panels = new_figure(1, len(methods), sharex=True, sharey=True)
+    for axes, method in zip(panels, methods, strict=True):
+        rows = answers[(answers["method"] == method) & (answers["day"] == 1)]
+        axes.plot(rows["reference"], rows[RATE], "o", ms=3)
+        axes.axline((0, 0), slope=1, color=COLORS[6], lw=1)
+        axes.set(title=method, xlabel=f"{reference.capitalize()} (Nm³/h)")
+    panels[0].set_ylabel("Estimate after one day (Nm³/h)")
+    return figure
+
+
+def training_curves(curves: dict[str, dict[str, list[float]]]) -> Figure:
+    """The CNN's loss on its training and test days, a panel for each split."""
+    figure, panels = new_figure(1, len(curves), sharey=True)
+    for axes, (split, curve) in zip(panels, curves.items(), strict=True):
+        for name, label in (("train_loss", "training days"), ("validation_loss", "test days")):
+            axes.semilogy(1 + np.arange(len(curve[name])), curve[name], label=label)
+        axes.set(title=f"Split by {split}", xlabel="Epoch")
+    panels[0].set_ylabel("Mean squared error on labels (Nm³/h)²")
+    panels[0].legend()
+    return figure

@@ -8,6 +8,7 @@ import pandas as pd
 
 from afterheat.core.arrays import BoolArray, FloatArray
 from afterheat.core.errors import InputError, refuse, source_of
+from afterheat.core.messages import warn
 from afterheat.core.statistics.intervals import interval_names
 from afterheat.core.tables import Column, Schema, spelling_key
 from afterheat.leakage.settings import Plant
@@ -18,7 +19,7 @@ RATE, LOWER, UPPER = interval_names("leak_rate_Nm3_h")
 TRUE_LEAK = "true_leak_rate_Nm3_h"
 PLANT_FACTS = ("free_volume_m3", "limit_Nm3_h")
 MAX_DIFFERENCE_HPA = 300.0
-_DEW_POINT_SLACK_K = 2.0
+_DEW_POINT_TOLERANCE_K = 2.0
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,7 @@ LOG = Schema(
     ),
     match=_sensor_column,
     max_rows=2_000_000,
+    layout="historian",
 )
 
 
@@ -111,7 +113,7 @@ def check_log(log: pd.DataFrame) -> None:
         if np.isnan(log[names].to_numpy()).all():
             raise InputError(f"{source_of(log)}, column {names[0]}: every cell is empty.")
     warmest = log[channels[TEMPERATURE]].max(axis=1).to_numpy()[:, None]
-    wet = log[channels[DEW_POINT]].to_numpy() > warmest + _DEW_POINT_SLACK_K
+    wet = log[channels[DEW_POINT]].to_numpy() > warmest + _DEW_POINT_TOLERANCE_K
     if 2 * wet.sum() > wet.size:
         worst = wet.sum(axis=0).argmax()
         cause = f"is above every temperature of its row. {SPANS[DEW_POINT].hint}"
@@ -122,8 +124,23 @@ def check_log(log: pd.DataFrame) -> None:
         refuse(log, far, PRESSURE, cause)
 
 
+def contradicted_facts(log: pd.DataFrame, plant: Plant) -> list[str]:
+    """Those that the log and the plant both give, and differently beyond rounding."""
+    given = {name: getattr(plant, name) for name in PLANT_FACTS if name in log}
+    return [
+        name
+        for name, value in given.items()
+        if value and not np.allclose(log[name], value, rtol=1e-3, atol=0)
+    ]
+
+
 def volume_and_limit(log: pd.DataFrame, plant: Plant) -> tuple[float, float]:
     """The free volume and the limit: the settings', or else the log's own columns'."""
+    for name in contradicted_facts(log, plant):
+        warn(
+            f"{source_of(log)} gives {name} as {log[name].iloc[0]:g}, but the setting of "
+            f"{getattr(plant, name):g} is used. Check that both are of the same plant."
+        )
     facts = []
     for name in PLANT_FACTS:
         value = getattr(plant, name)

@@ -11,15 +11,14 @@ from afterheat.core.statistics.intervals import rmse, student_half_width
 from afterheat.core.study.job import Job
 from afterheat.core.study.result import Candidate, Origin, Result, fingerprint
 from afterheat.leakage import evaluation, report, schemas
-from afterheat.leakage.comparison import compare_learners, first_days
+from afterheat.leakage.analysis import analyse, analyse_in_turn
+from afterheat.leakage.balance import Memory
 from afterheat.leakage.data import ARCHIVE_FILE, Archive, split_archive, startups_of
-from afterheat.leakage.default.balance import Memory
-from afterheat.leakage.default.correction import corrected
-from afterheat.leakage.evaluation import BALANCE, CORRECTED, KEY
-from afterheat.leakage.findings import Findings
+from afterheat.leakage.evaluation import BALANCE, KEY
 from afterheat.leakage.model import DefaultModel, PaperModel
-from afterheat.leakage.monitor import analyse, analyse_in_turn
 from afterheat.leakage.paper.images import STARTUP_DAYS
+from afterheat.leakage.paper.learners import compare_learners, first_days
+from afterheat.leakage.report import Findings
 from afterheat.leakage.schemas import RATE
 from afterheat.leakage.settings import Plant, Settings
 
@@ -51,8 +50,7 @@ def run(job: Job[Settings]) -> Result:
         first_days(earlier, archive.earlier, channels),
         first_days(unseen, archive.unseen, channels),
     )
-    others = comparison.answers | {CORRECTED: corrected(earlier, unseen)}
-    answers = evaluation.answer_table(unseen, others)
+    answers = evaluation.answer_table(unseen, comparison.answers)
     findings = Findings(
         origin=origin,
         true_leak_known=schemas.TRUE_LEAK in table,

@@ -1,4 +1,4 @@
-"""The paper's inputs and labels: Wang et al. (2021), equations 6 to 8 and figure 5."""
+"""The paper's inputs (Wang et al., 2021, eq. 6 to 8), and its CNN's answer to them in NumPy."""
 
 from dataclasses import dataclass
 
@@ -8,6 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from afterheat.core.arrays import FloatArray
 from afterheat.core.errors import InputError, source_of
+from afterheat.core.statistics.networks import forward, logistic
 from afterheat.leakage.clock import read_clock
 from afterheat.leakage.schemas import SPANS, channel_names
 
@@ -35,18 +36,6 @@ def day_images(log: pd.DataFrame, channels: list[str], days: int) -> FloatArray:
     return smoothed(grid).reshape(days, ROWS_A_DAY, len(channels))
 
 
-def extrapolated_labels(plant_rates: pd.Series) -> pd.Series:
-    """The line in time through the plant's own estimates, on every day of the start-up.
-
-    Blank where the plant's method never gave an estimate.
-    """
-    known = plant_rates.dropna()
-    if known.empty:
-        return plant_rates
-    line = np.polyfit(known.index, known, deg=min(len(known) - 1, 1))
-    return pd.Series(np.polyval(line, plant_rates.index), plant_rates.index)
-
-
 @dataclass(frozen=True)
 class MinMax:
     """Each channel's range in the training days (eq. 8)."""
@@ -65,3 +54,22 @@ class MinMax:
         scaled = np.nan_to_num((images - self.low) / self.span, nan=0.5)
         missing = max(LEAST_WIDTH - scaled.shape[-1], 0)
         return np.pad(scaled, ((0, 0), (0, 0), (0, missing)), constant_values=0.5)
+
+
+_BATCH_NORM_EPSILON = 1e-5
+
+
+def cnn_forward(weights: dict[str, FloatArray], images: FloatArray) -> FloatArray:
+    """`training.cnn` in NumPy, so that the stored model runs without torch."""
+    maps = images[..., None]
+    for convolution, norm in ((0, 3), (4, 7)):
+        patches = sliding_window_view(maps, (3, 3), axis=(1, 2))
+        maps = np.einsum("nhwcij,fcij->nhwf", patches, weights[f"{convolution}.weight"])
+        maps = sliding_window_view(maps, (2, 2), axis=(1, 2))[:, ::2, ::2].max(axis=(-2, -1))
+        maps = np.maximum(maps + weights[f"{convolution}.bias"], 0)
+        sd = np.sqrt(weights[f"{norm}.running_var"] + _BATCH_NORM_EPSILON)
+        maps = (maps - weights[f"{norm}.running_mean"]) / sd * weights[f"{norm}.weight"]
+        maps = maps + weights[f"{norm}.bias"]
+    flat = maps.transpose(0, 3, 1, 2).reshape(len(maps), -1)
+    dense = [(weights[f"{layer}.weight"].T, weights[f"{layer}.bias"]) for layer in (9, 11)]
+    return forward(flat, dense, logistic)[-1][:, 0]

@@ -1,8 +1,9 @@
-"""The paper's three learners, on days labelled by the plant's own method."""
+"""The paper's learners: on its own split, by start-up, and on unseen start-ups."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import partial
 from math import ceil
 from typing import TYPE_CHECKING, Any
 
@@ -10,9 +11,16 @@ import numpy as np
 import pandas as pd
 
 from afterheat.core.arrays import BoolArray, FloatArray
-from afterheat.core.statistics.intervals import rmse
+from afterheat.core.errors import InputError
+from afterheat.core.parallel import parallel_map
+from afterheat.core.statistics.intervals import plus_or_minus, rmse, student_half_width
+from afterheat.core.study.job import Job
 from afterheat.core.study.result import Method
-from afterheat.leakage.paper.images import MinMax
+from afterheat.leakage.data import LEAST_EARLIER_STARTUPS
+from afterheat.leakage.evaluation import KEY, MEAN
+from afterheat.leakage.paper.images import STARTUP_DAYS, MinMax, day_images
+from afterheat.leakage.schemas import RATE
+from afterheat.leakage.settings import Settings
 
 if TYPE_CHECKING:
     from optuna import Trial
@@ -38,7 +46,7 @@ class Days:
 
 
 @dataclass(frozen=True)
-class Lesson:
+class Fit:
     """One fit to be made, and the days to predict with it."""
 
     learner: str
@@ -90,31 +98,29 @@ def trial_loss(
     learner: str, train: Days, test: Days, epochs: int, seed: int, params: dict[str, Any]
 ) -> Method:
     """A search's objective: the RMSE against the labels of start-ups that were not trained on."""
-    fitted = learn(Lesson(learner, params, train, test, epochs, seed))
+    fitted = learn(Fit(learner, params, train, test, epochs, seed))
     return Method(learner, {"loss": rmse(fitted.test - test.labels)}, curves=fitted.curves)
 
 
-def learn(lesson: Lesson) -> Fitted:
+def learn(fit: Fit) -> Fitted:
     """Scale on the training days alone, fit, and predict."""
-    scaling, labels = MinMax.fit(lesson.train.images), lesson.train.labels
-    train, test = scaling.scale(lesson.train.images), scaling.scale(lesson.test.images)
+    scaling, labels = MinMax.fit(fit.train.images), fit.train.labels
+    train, test = scaling.scale(fit.train.images), scaling.scale(fit.test.images)
     centre, spread = float(labels.mean()), float(labels.std()) or 1.0
     targets = (labels - centre) / spread
-    if lesson.learner == "SVR":
+    if fit.learner == "SVR":
         from sklearn.svm import SVR
 
         train, test = train.reshape(len(train), -1), test.reshape(len(test), -1)
-        svr = SVR(**lesson.params).fit(train, targets)
+        svr = SVR(**fit.params).fit(train, targets)
         return Fitted(*(centre + spread * svr.predict(days) for days in (train, test)))
 
     from afterheat.leakage.paper import training
 
-    watched = (test, (lesson.test.labels - centre) / spread) if lesson.watch_test else None
-    epochs = ceil(lesson.epochs / ceil(len(train) / BATCH_DAYS))
-    options = lesson.params | {"epochs": epochs, "batch_size": BATCH_DAYS}
-    network, curves = training.train(
-        lesson.learner, (train, targets), watched, lesson.seed, **options
-    )
+    watched = (test, (fit.test.labels - centre) / spread) if fit.watch_test else None
+    epochs = ceil(fit.epochs / ceil(len(train) / BATCH_DAYS))
+    options = fit.params | {"epochs": epochs, "batch_size": BATCH_DAYS}
+    network, curves = training.train(fit.learner, (train, targets), watched, fit.seed, **options)
     return Fitted(
         centre + spread * training.predict(network, train),
         centre + spread * training.predict(network, test),
@@ -122,3 +128,105 @@ def learn(lesson: Lesson) -> Fitted:
         {"weights": training.weights_of(network), "centre": centre, "spread": spread}
         | vars(scaling),
     )
+
+
+RANDOM_DAYS, BY_STARTUP, UNSEEN, ALL = "random days", "start-up", "unseen", "all"
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`answers` are on the unseen start-ups. `network` is the CNN refitted on every start-up."""
+
+    splits: pd.DataFrame
+    answers: dict[str, pd.DataFrame]
+    params: dict[str, dict[str, Any]]
+    curves: dict[str, dict[str, list[float]]]
+    network: dict[str, Any]
+    training_days: int
+
+
+def first_days(days: pd.DataFrame, logs: dict[str, pd.DataFrame], channels: list[str]) -> Days:
+    """Each start-up's first five days, with their images."""
+    table = days[days["day"] <= STARTUP_DAYS]
+    counts = table.groupby("startup", sort=False).size()
+    images = [day_images(logs[str(name)], channels, count) for name, count in counts.items()]
+    return Days(table[[*KEY, "label", "reference"]], np.concatenate(images))
+
+
+def compare_learners(job: Job[Settings], earlier: Days, unseen: Days) -> Comparison:
+    """Search, then fit every learner on every split."""
+    settings, seed = job.settings.paper, job.seed
+    days = earliest_days(earlier, settings.days)
+    if (labelled := days.table["startup"].nunique()) < LEAST_EARLIER_STARTUPS:
+        raise InputError(
+            f"The plant's method labels only {labelled} of the earlier start-ups, and the study "
+            f"needs {LEAST_EARLIER_STARTUPS}. A label takes five consecutive days without venting "
+            "or long gaps, over which the pressure difference moves by more than 15 hPa."
+        )
+    count = min(settings.test_days, len(days.table) // 4)
+    tests = {
+        RANDOM_DAYS: random_days(days, count, seed),
+        BY_STARTUP: whole_startups(days, count, seed),
+    }
+    params = _search(job, days[~tests[RANDOM_DAYS] & ~tests[BY_STARTUP]])
+    parts = {split: (days[~test], days[test]) for split, test in tests.items()}
+    planned = {
+        (name, split): Fit(name, params[name], *part, settings.epochs, seed, split != UNSEEN)
+        for name in LEARNERS
+        for split, part in (parts | {UNSEEN: (days, unseen)}).items()
+    }
+    every = Days(
+        pd.concat([earlier.table, unseen.table]), np.vstack([earlier.images, unseen.images])
+    )
+    every = earliest_days(every, len(every.table))
+    planned = {
+        ("CNN", ALL): Fit("CNN", params["CNN"], every, days, settings.epochs, seed)
+    } | planned
+    results = parallel_map(learn, planned.values(), "The paper's learners")
+    fits = dict(zip(planned, results, strict=True))
+    held_out = parts[BY_STARTUP][1].labels
+    answers = {
+        name: _answers(unseen, fits[name, UNSEEN].test, fits[name, BY_STARTUP].test - held_out)
+        for name in LEARNERS
+    }
+    guess = np.full(len(unseen.table), days.labels.mean())
+    answers[MEAN] = _answers(unseen, guess, days.labels - days.labels.mean())
+    splits = [_split_row(key, planned[key], fit) for key, fit in fits.items() if key[1] != ALL]
+    curves = {split: fits["CNN", split].curves for split in tests}
+    network = fits["CNN", ALL].state
+    return Comparison(pd.DataFrame(splits), answers, params, curves, network, len(days.table))
+
+
+def _search(job: Job[Settings], pool: Days) -> dict[str, dict[str, Any]]:
+    """Each learner's best settings, judged by start-up on days that neither split tests on."""
+    settings = job.settings.paper
+    judged = whole_startups(pool, len(pool.table) // 3, job.seed)
+    data = (pool[~judged], pool[judged], settings.search_epochs, job.seed)
+    best = {}
+    for name in LEARNERS:
+        objective = partial(trial_loss, name, *data)
+        best[name] = dict(
+            job.search(name, partial(suggest, name), objective, settings.trials).params
+        )
+    return best
+
+
+def _answers(days: Days, rates: FloatArray, errors: FloatArray) -> pd.DataFrame:
+    """With an interval from held-out errors: the paper gives its estimates none."""
+    return days.table[KEY].assign(**plus_or_minus(RATE, rates, student_half_width(errors)))
+
+
+def _split_row(key: tuple[str, str], fit: Fit, fitted: Fitted) -> dict[str, Any]:
+    test = fit.test.table
+    label_errors, errors = (fitted.test - test[name] for name in ("label", "reference"))
+    spread = test["label"].var(ddof=0)
+    return {
+        "learner": key[0],
+        "test": key[1],
+        "training_days": len(fitted.train),
+        "test_days": len(test),
+        "training_rmse": rmse(fitted.train - fit.train.labels),
+        "rmse_against_labels": rmse(label_errors.dropna()),
+        "r2_against_labels": 1 - (label_errors**2).mean() / spread if spread > 0 else np.nan,
+        "rmse": rmse(errors.dropna()),
+    }

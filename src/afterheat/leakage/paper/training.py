@@ -67,7 +67,7 @@ def predict(network: nn.Sequential, images: FloatArray) -> FloatArray:
 
 
 def weights_of(network: nn.Sequential) -> dict[str, FloatArray]:
-    """The weights by torch's own names, for `network.cnn_forward`."""
+    """The weights by torch's own names, for `images.cnn_forward`."""
     return {name: np.array(values.numpy()) for name, values in network.state_dict().items()}
 
 

@@ -9,11 +9,11 @@ from scipy.special import log_ndtr, ndtr
 
 from afterheat.core.arrays import FloatArray
 from afterheat.core.statistics.intervals import LEVEL
-from afterheat.leakage.default import hypotheses
-from afterheat.leakage.default.bank import BLINDNESS_OF, LAW_OF, LEAK, PARASITIC, SWAY, Bank, Point
-from afterheat.leakage.default.parasitic import ParasiticPrior, parasitic_prior
-from afterheat.leakage.default.points import daily_points, kelvin_worth
+from afterheat.leakage import hypotheses
+from afterheat.leakage.bank import HEAT_ERROR_OF, LAW_OF, LEAK, PARASITIC, WANDER, Bank, Point
+from afterheat.leakage.hypotheses import ParasiticPrior, parasitic_prior
 from afterheat.leakage.mass import LEAK_EXPONENTS, MassCurve
+from afterheat.leakage.points import air_per_kelvin, daily_points
 from afterheat.leakage.schemas import LOWER, RATE, UPPER
 from afterheat.leakage.settings import EstimatorSettings
 
@@ -33,7 +33,7 @@ _SHORTEST_CYCLE_HOURS = 72.0
 _LATE_HOUR = 16.0
 # Until a cycle is on record, the interval and the status take thermometers that miss much of the
 # heat-up to be this much likelier than the estimate does. Even odds cover too little.
-_FIRST_CYCLE_WARINESS = 3.0
+_FIRST_CYCLE_ODDS = 3.0
 
 
 @dataclass
@@ -68,7 +68,7 @@ def estimate_days(
     without usable data is blank.
     """
     memory = deepcopy(earlier) or Memory(
-        bank=hypotheses.first_bank(settings, kelvin_worth(curve)),
+        bank=hypotheses.first_bank(settings, air_per_kelvin(curve)),
         cycles=np.empty((0, 2)),
         cycle_hours=0.0,
         total_hours=0.0,
@@ -78,8 +78,8 @@ def estimate_days(
     for day, points in enumerate(daily_points(curve, settings.outage_hours)):
         if points:
             bank = _read_day(memory, points, settings, curve)
-            wariness = 1.0 if len(memory.cycles) else _FIRST_CYCLE_WARINESS
-            rows[day] = _summary(bank, limit_Nm3_h, settings.volume_relative_sd, wariness)
+            heat_error_odds = 1.0 if len(memory.cycles) else _FIRST_CYCLE_ODDS
+            rows[day] = _summary(bank, limit_Nm3_h, settings.volume_relative_sd, heat_error_odds)
     days = pd.RangeIndex(1, len(rows) + 1, name="day")
     return pd.DataFrame(rows, days, COLUMNS), memory
 
@@ -87,8 +87,8 @@ def estimate_days(
 def _read_day(
     memory: Memory, points: list[Point], settings: EstimatorSettings, curve: MassCurve
 ) -> Bank:
-    """Teach the memory a day's points, and return the bank that speaks for that day."""
-    worth, opened, speaker = kelvin_worth(curve), 0, None
+    """Teach the memory a day's points, and return the bank that gives that day's estimate."""
+    Nm3_per_K, opened, before_venting = air_per_kelvin(curve), 0, None
     if points[0].step_hours < settings.outage_hours:
         size = hypotheses.SIZE * (3 if memory.total_hours < _EARLY_HOURS else 1)
         memory.bank = hypotheses.next_day(memory.bank, memory.laws, settings, size)
@@ -97,38 +97,40 @@ def _read_day(
             hypotheses.open_leaks(memory.bank, opened, settings)
             opened += 1
         if point.step_hours >= settings.outage_hours:
-            _start_up(memory, point, settings, worth)
+            _start_up(memory, point, settings, Nm3_per_K)
             continue
-        memory.bank.advance(point, worth)
+        memory.bank.advance(point, Nm3_per_K)
         memory.cycle_hours += point.step_hours
         memory.total_hours += point.step_hours
         if abs(point.release_Nm3) > curve.cycle_release_Nm3:
             # A cycle that is a few hours old has nothing to say yet.
-            speaker = memory.bank if point.hour % 24 >= _LATE_HOUR else None
+            before_venting = memory.bank if point.hour % 24 >= _LATE_HOUR else None
             prior = memory.end_cycle(settings)
             memory.bank = hypotheses.after_venting(memory.bank, prior, memory.laws, settings)
         if abs(point.release_Nm3) > 1e-6:
             memory.bank.anchor(point)
         else:
             memory.bank.observe(point)
-    return speaker or memory.bank
+    return before_venting or memory.bank
 
 
-def _start_up(memory: Memory, point: Point, settings: EstimatorSettings, worth: float) -> None:
+def _start_up(memory: Memory, point: Point, settings: EstimatorSettings, Nm3_per_K: float) -> None:
     if memory.total_hours > 0:
         prior = memory.end_cycle(settings)
-        memory.bank = hypotheses.after_outage(memory.bank, prior, memory.laws, settings, worth)
+        memory.bank = hypotheses.after_outage(memory.bank, prior, memory.laws, settings, Nm3_per_K)
     memory.cycle_hours = 0.0
     memory.bank.anchor(point)
 
 
-def _summary(bank: Bank, limit: float, volume_relative_sd: float, wariness: float) -> list[float]:
+def _summary(
+    bank: Bank, limit: float, volume_relative_sd: float, heat_error_odds: float
+) -> list[float]:
     """The posterior of the leak, cut off at zero: the values of COLUMNS."""
     mean = bank.mean[LEAK]
     sd = np.sqrt(bank.covariance[LEAK, LEAK] + (volume_relative_sd * mean) ** 2)
     positive = log_ndtr(mean / sd)
     even = np.exp(bank.log_weight + positive - (bank.log_weight + positive).max())
-    weights = even * wariness ** BLINDNESS_OF[bank.model]
+    weights = even * heat_error_odds ** HEAT_ERROR_OF[bank.model]
     even, weights = even / even.sum(), weights / weights.sum()
     kept = weights > 1e-6
     shares = np.array([even, weights, weights])[:, kept]
@@ -147,5 +149,5 @@ def _summary(bank: Bank, limit: float, volume_relative_sd: float, wariness: floa
         quantiles[1] = 0.0
     above = weights * np.exp(log_ndtr((mean - limit) / sd) - positive)
     changed = hypotheses.is_opening(bank)
-    parasitic = weights @ (bank.mean[PARASITIC] + bank.mean[SWAY])
+    parasitic = weights @ (bank.mean[PARASITIC] + bank.mean[WANDER])
     return [*quantiles, above.sum(), above @ ~changed, weights @ changed, parasitic]

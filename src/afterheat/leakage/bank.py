@@ -1,9 +1,25 @@
 """A bank of Kalman filters on the mass curve, one for each hypothesis.
 
-A hypothesis is an error model, a leak law and the last thing that changed. Each is weighed by how
-well it has predicted the log, so the error model is learnt from the log itself. Hypotheses branch
-every day, alike ones merge by their moments, and the least likely are dropped: an interacting
-multiple-model filter. The last axis of every array runs over the hypotheses.
+The mass curve is the dry air held, less the air metered in. Over a step of `h` hours its true
+level gains parasitic flow and loses the leak:
+
+    level' = level + h (parasitic + wander) - exposure * leak + unusual inflow * meter gain
+
+where the exposure is the time integral of (pressure difference / 60 hPa) ** n. A point shows that
+level plus errors, chiefly of the mean temperature: a fast and a slow one that come and go, a share
+of the heat-up that the thermometers miss, and a daily swing. All of this is linear in the twelve
+states, so a Kalman filter gives their exact posterior once three things are fixed: the sizes of
+the errors, the exponent n, and when the leak last changed. A hypothesis is one such choice.
+
+Each hypothesis has its own filter. `advance` is the filter's prediction step and `observe` its
+update, which also multiplies the hypothesis's weight by the likelihood of the point. The weights
+are thus posterior probabilities, and the sizes of the errors are learnt from the log itself. Once
+a day every hypothesis branches into what may happen next (see `hypotheses`). To keep their number
+bounded, `branched` merges alike children into one Gaussian of the same mean and covariance, and
+drops the least likely: an interacting multiple-model filter.
+
+The last axis of every array runs over the hypotheses, so that one NumPy call serves them all.
+Stored models hold positions in GRID, so a change to it needs a migration.
 """
 
 from dataclasses import dataclass
@@ -18,33 +34,37 @@ from afterheat.leakage.mass import LEAK_EXPONENTS
 # The state: the true balance; the cycle's parasitic flow, the leak and the flow meter's gain; three
 # errors that come and go; and the coefficients of errors that follow the heat-up and the day.
 STATES = 12
-LEVEL, PARASITIC, LEAK, METER, FAST, SLOW, SWAY = range(7)
+LEVEL, PARASITIC, LEAK, METER, FAST, SLOW, WANDER = range(7)
 HEAT_FAST, HEAT_SLOW, WARM_UP, SINE, COSINE = range(7, STATES)
-ERRORS = [FAST, SLOW, SWAY]
+ERRORS = [FAST, SLOW, WANDER]
 
-# The error models. FAST and SLOW are errors in the balance, and SWAY in its slope: a parasitic flow
-# that wanders, or a sensor that drifts. Each is an Ornstein-Uhlenbeck process, whose size is given
-# as the unseen temperature change that would cause it.
+# The error models. FAST and SLOW are errors in the balance, and WANDER in its slope: a parasitic
+# flow that wanders, or a sensor that drifts. Each is an Ornstein-Uhlenbeck process, whose size is
+# given as the unseen temperature change that would cause it.
 FAST_HOURS, SLOW_HOURS = 4.0, 24.0
 FAST_K = np.array([0.0002, 0.003, 0.008, 0.018, 0.04, 0.09, 0.25])
 SLOW_K = np.array([0.0005, 0.008, 0.02, 0.04, 0.08, 0.18, 0.5])
-SWAY_K_DAY = np.array([0.0002, 0.004, 0.012, 0.025, 0.05, 0.15])  # its change per root day
-SWAY_HOURS = np.array([36.0, 300.0])
+WANDER_K_DAY = np.array([0.0002, 0.004, 0.012, 0.025, 0.05, 0.15])  # its change per root day
+WANDER_HOURS = np.array([36.0, 300.0])
 # Whether the thermometers follow a heat-up well or badly: a scale on those coefficients' prior.
-BLINDNESS = np.array([0.125, 1.0])
-GRID = tuple(map(len, (FAST_K, SLOW_K, SWAY_K_DAY, SWAY_HOURS, BLINDNESS, LEAK_EXPONENTS)))
+HEAT_ERROR = np.array([0.125, 1.0])
+GRID = tuple(map(len, (FAST_K, SLOW_K, WANDER_K_DAY, WANDER_HOURS, HEAT_ERROR, LEAK_EXPONENTS)))
 MODELS = int(np.prod(GRID))
 PLACES = np.array(np.unravel_index(np.arange(MODELS), GRID))
-FAST_OF, SLOW_OF, SWAY_OF, SWAY_HOURS_OF, BLINDNESS_OF, LAW_OF = PLACES
-_HOURS = np.array(np.broadcast_arrays(FAST_HOURS, SLOW_HOURS, SWAY_HOURS[SWAY_HOURS_OF]))
-_SWAY_K_HOUR = SWAY_K_DAY[SWAY_OF] / 24 * np.sqrt(_HOURS[2] / 48)
-_VARIANCES = np.array([FAST_K[FAST_OF], SLOW_K[SLOW_OF], _SWAY_K_HOUR]) ** 2
+FAST_OF, SLOW_OF, WANDER_OF, WANDER_HOURS_OF, HEAT_ERROR_OF, LAW_OF = PLACES
+_HOURS = np.array(np.broadcast_arrays(FAST_HOURS, SLOW_HOURS, WANDER_HOURS[WANDER_HOURS_OF]))
+_WANDER_K_HOUR = WANDER_K_DAY[WANDER_OF] / 24 * np.sqrt(_HOURS[2] / 48)
+_VARIANCES = np.array([FAST_K[FAST_OF], SLOW_K[SLOW_OF], _WANDER_K_HOUR]) ** 2
 
 _STEP_CHANCE = 0.002
 
 
 class Point(NamedTuple):
-    """One mean of the mass curve, with what has happened since the one before."""
+    """One mean of the mass curve, with what has happened since the one before.
+
+    `variance` is its white noise and `process_noise` the variance that the step adds to the level,
+    both in Nm3². `observation` is its row of the observation matrix: how much of each state shows.
+    """
 
     hour: float
     step_hours: float
@@ -52,8 +72,8 @@ class Point(NamedTuple):
     variance: float
     exposure_h: FloatArray
     unusual_inflow_Nm3: float
-    slack: float
-    sight: FloatArray
+    process_noise: float
+    observation: FloatArray
     release_Nm3: float
 
 
@@ -97,11 +117,11 @@ class Bank:
         exposure = point.exposure_h[LAW_OF[self.model]]
         kept = np.exp(-hours / _HOURS[:, self.model])
         for moved in (mean[:, None], covariance, covariance.swapaxes(0, 1)):
-            moved[LEVEL] += hours * (moved[PARASITIC] + moved[SWAY]) - exposure * moved[LEAK]
+            moved[LEVEL] += hours * (moved[PARASITIC] + moved[WANDER]) - exposure * moved[LEAK]
             moved[LEVEL] += point.unusual_inflow_Nm3 * moved[METER]
-            moved[FAST : SWAY + 1] *= kept[:, None]
+            moved[FAST : WANDER + 1] *= kept[:, None]
         covariance[ERRORS, ERRORS] += self.error_variances(Nm3_per_K) * (1 - kept**2)
-        covariance[LEVEL, LEVEL] += point.slack
+        covariance[LEVEL, LEVEL] += point.process_noise
 
     def error_variances(self, Nm3_per_K: float) -> FloatArray:
         """The stationary variance of each of the ERRORS."""
@@ -113,10 +133,10 @@ class Bank:
         A point far from a hypothesis's forecast is, for that hypothesis, a step in the level. That
         costs it weight, so an airlock's puff is shrugged off while a lasting flow is not.
         """
-        cross = (point.sight @ self.covariance.reshape(STATES, -1)).reshape(STATES, -1)
-        variance = np.maximum(point.sight @ cross, 0) + point.variance
-        surprise = point.balance_Nm3 - point.sight @ self.mean
-        square = surprise**2
+        cross = (point.observation @ self.covariance.reshape(STATES, -1)).reshape(STATES, -1)
+        variance = np.maximum(point.observation @ cross, 0) + point.variance
+        innovation = point.balance_Nm3 - point.observation @ self.mean
+        square = innovation**2
         usual = -(np.log(variance) + square / variance) / 2
         stepped = np.log(_STEP_CHANCE) - (np.log(variance + square) + 1) / 2
         step = np.where(stepped > usual, 100 * square, 0)
@@ -125,16 +145,16 @@ class Bank:
         cross[LEVEL] += step
         root = np.sqrt(variance + step)
         cross /= root
-        self.mean += cross * (surprise / root)
+        self.mean += cross * (innovation / root)
         self.covariance -= cross[:, None] * cross
 
     def anchor(self, point: Point) -> None:
         """Take the level from the point alone, as after venting."""
         self.redraw(LEVEL, 0.0, 0.0)
-        cross = np.tensordot(point.sight, self.covariance, 1)
-        self.mean[LEVEL] = point.balance_Nm3 - point.sight @ self.mean
+        cross = np.tensordot(point.observation, self.covariance, 1)
+        self.mean[LEVEL] = point.balance_Nm3 - point.observation @ self.mean
         self.covariance[LEVEL] = self.covariance[:, LEVEL] = -cross
-        self.covariance[LEVEL, LEVEL] = point.sight @ cross + point.variance
+        self.covariance[LEVEL, LEVEL] = point.observation @ cross + point.variance
 
 
 class Branch(NamedTuple):

@@ -3,12 +3,14 @@
 Every chance and scale here is assumed, and wide enough for a plant's own log to overrule it.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.special import log_ndtr
 
 from afterheat.core.arrays import BoolArray, FloatArray, IntArray
-from afterheat.leakage.default import bank as kalman
-from afterheat.leakage.default.bank import (
+from afterheat.leakage import bank as kalman
+from afterheat.leakage.bank import (
     GRID,
     LAW_OF,
     LEAK,
@@ -18,8 +20,41 @@ from afterheat.leakage.default.bank import (
     Branch,
     branched,
 )
-from afterheat.leakage.default.parasitic import SPREADS_NM3_H, ParasiticPrior
 from afterheat.leakage.settings import EstimatorSettings
+
+# How far a cycle's flow may lie from the plant's mean, and the assumed chance of each spread.
+SPREADS_NM3_H = np.array([0.15, 0.4, 1.0, 3.0])
+_SPREAD_CHANCES = np.array([0.2, 0.35, 0.3, 0.15])
+# However steady the past was, an outage can bring something new.
+_SURPRISE = 0.1
+_REMEMBERED_CYCLES = 20
+
+
+class ParasiticPrior(NamedTuple):
+    """A mixture of normal distributions, one for each spread."""
+
+    weights: FloatArray
+    means: FloatArray
+    variances: FloatArray
+
+
+def parasitic_prior(cycles: FloatArray, vague_sd: float) -> ParasiticPrior:
+    """The next cycle's flow, from rows of earlier cycles' (estimate, variance), in Nm3/h.
+
+    A random-effects model: flows scatter about the plant's mean, and neither the mean nor the
+    scatter is known. With no cycles, the prior is the vague one.
+    """
+    means, variances = np.zeros(len(SPREADS_NM3_H)), np.full(len(SPREADS_NM3_H), vague_sd**2)
+    log_weights = np.log(_SPREAD_CHANCES)
+    for estimate, variance in cycles[-_REMEMBERED_CYCLES:]:
+        total = variances + SPREADS_NM3_H**2 + variance
+        log_weights = log_weights - (np.log(total) + (estimate - means) ** 2 / total) / 2
+        gain = variances / total
+        means, variances = means + gain * (estimate - means), (1 - gain) * variances
+    learnt = np.exp(log_weights - log_weights.max())
+    weights = (1 - _SURPRISE) * learnt / learnt.sum() + _SURPRISE * _SPREAD_CHANCES
+    return ParasiticPrior(weights, means, variances + SPREADS_NM3_H**2)
+
 
 # Kinds of change: none lately, a leak that opens at one of these hours of the day, a step in the
 # parasitic flow, and a new cycle under each spread of parasitic flow.
@@ -33,8 +68,8 @@ SIZE = 240
 _SETTLING_DAYS = 6
 _FAST_CHANCES = np.array([0.1, 0.15, 0.2, 0.25, 0.18, 0.1, 0.02])
 _SLOW_CHANCES = np.array([0.06, 0.1, 0.2, 0.27, 0.22, 0.12, 0.03])
-_SWAY_CHANCES = np.array([0.15, 0.2, 0.25, 0.24, 0.13, 0.03])
-_BLINDNESS_CHANCES = np.array([0.5, 0.5])
+_WANDER_CHANCES = np.array([0.15, 0.2, 0.25, 0.24, 0.13, 0.03])
+_HEAT_ERROR_CHANCES = np.array([0.5, 0.5])
 LAW_CHANCES = np.array([0.75, 0.1, 0.15])
 # Those chances count for this many of the plant's own cycles.
 _LAW_PRIOR_CYCLES = 2.0
@@ -64,8 +99,8 @@ def first_bank(settings: EstimatorSettings, Nm3_per_K: float) -> Bank:
     chances = (
         _FAST_CHANCES[kalman.FAST_OF]
         * _SLOW_CHANCES[kalman.SLOW_OF]
-        * _SWAY_CHANCES[kalman.SWAY_OF]
-        * _BLINDNESS_CHANCES[kalman.BLINDNESS_OF]
+        * _WANDER_CHANCES[kalman.WANDER_OF]
+        * _HEAT_ERROR_CHANCES[kalman.HEAT_ERROR_OF]
         * LAW_CHANCES[LAW_OF]
     )
     change, age = np.zeros((2, MODELS), dtype=np.int64)
@@ -182,10 +217,10 @@ def _forget_errors(bank: Bank, Nm3_per_K: float) -> None:
 
 
 def _loosen_coefficients(bank: Bank, share: float) -> None:
-    blindness = kalman.BLINDNESS[kalman.BLINDNESS_OF[bank.model]]
+    heat_error = kalman.HEAT_ERROR[kalman.HEAT_ERROR_OF[bank.model]]
     for state, sd in _COEFFICIENT_SD.items():
         heating = state in (kalman.HEAT_FAST, kalman.HEAT_SLOW, kalman.WARM_UP)
-        bank.covariance[state, state] += (share * sd * (blindness if heating else 1)) ** 2
+        bank.covariance[state, state] += (share * sd * (heat_error if heating else 1)) ** 2
 
 
 def _neighbours() -> list[IntArray]:

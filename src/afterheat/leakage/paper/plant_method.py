@@ -55,3 +55,15 @@ def leak_by_line(difference_hPa: FloatArray, gain_Nm3_h: FloatArray) -> pd.DataF
 def plant_method(curve: MassCurve) -> pd.DataFrame:
     """The plant's estimate and its interval on each day of one start-up."""
     return leak_by_line(*daily_rates(curve))
+
+
+def extrapolated_labels(plant_rates: pd.Series) -> pd.Series:
+    """The line in time through the plant's own estimates, on every day of the start-up.
+
+    Blank where the plant's method never gave an estimate.
+    """
+    known = plant_rates.dropna()
+    if known.empty:
+        return plant_rates
+    line = np.polyfit(known.index, known, deg=min(len(known) - 1, 1))
+    return pd.Series(np.polyval(line, plant_rates.index), plant_rates.index)

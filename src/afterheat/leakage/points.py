@@ -3,9 +3,9 @@
 import numpy as np
 
 from afterheat.core.arrays import FloatArray, IntArray
+from afterheat.leakage import bank as kalman
+from afterheat.leakage.bank import Point
 from afterheat.leakage.clock import JITTER, day_of
-from afterheat.leakage.default import bank as kalman
-from afterheat.leakage.default.bank import Point
 from afterheat.leakage.mass import TYPICAL_K, MassCurve, group_means, group_starts
 
 POINT_HOURS = 2.0
@@ -15,7 +15,7 @@ _WARM_UP_HOURS, _WARM_UP_FIRST_DAY_K = 60.0, 1.0
 _LEAST_SCATTER_K = 0.0001
 
 
-def kelvin_worth(curve: MassCurve) -> float:
+def air_per_kelvin(curve: MassCurve) -> float:
     """The air, in Nm3, that seems lost when the thermometers read 1 K too high."""
     return curve.content_Nm3 / TYPICAL_K
 
@@ -39,7 +39,7 @@ def daily_points(curve: MassCurve, outage_hours: float) -> list[list[Point]]:
     metering = step_hours < outage_hours
     so_far = np.cumsum(metered * metering) / np.maximum(np.cumsum(step_hours * metering), JITTER)
     counts = np.diff(starts, append=len(curve.hours))[calm]
-    least = _LEAST_SCATTER_K * kelvin_worth(curve)
+    least = _LEAST_SCATTER_K * air_per_kelvin(curve)
     columns = (
         hours,
         # A log begins like a start-up after an outage.
@@ -48,8 +48,8 @@ def daily_points(curve: MassCurve, outage_hours: float) -> list[list[Point]]:
         means(curve.scatter_Nm3) ** 2 / counts + least**2,
         steps(curve.exposure_h),
         metered - so_far * step_hours,
-        steps(curve.slack_Nm3_2),
-        _sights(curve, starts[calm], hours, outage_hours),
+        steps(curve.process_noise_Nm3_2),
+        _observations(curve, starts[calm], hours, outage_hours),
         steps(curve.released_Nm3),
     )
     for day, *values in zip(day_of(hours).tolist(), *columns, strict=True):
@@ -58,20 +58,20 @@ def daily_points(curve: MassCurve, outage_hours: float) -> list[list[Point]]:
     return days
 
 
-def _sights(
+def _observations(
     curve: MassCurve, firsts: IntArray, hours: FloatArray, outage_hours: float
 ) -> FloatArray:
     """How much of each state shows in each point."""
-    sights = np.zeros((len(hours), kalman.STATES))
-    sights[:, [kalman.LEVEL, kalman.FAST, kalman.SLOW]] = 1
+    observations = np.zeros((len(hours), kalman.STATES))
+    observations[:, [kalman.LEVEL, kalman.FAST, kalman.SLOW]] = 1
     first = curve.day_starts[0]
     angle = 2 * np.pi * (hours + first.hour + first.minute / 60) / 24
-    sights[:, kalman.SINE], sights[:, kalman.COSINE] = np.sin(angle), np.cos(angle)
+    observations[:, kalman.SINE], observations[:, kalman.COSINE] = np.sin(angle), np.cos(angle)
     for state, lag_hours in _HEAT_LAG_HOURS.items():
-        sights[:, state] = _lagged_warming(curve, lag_hours)[firsts]
-    sights[:, kalman.WARM_UP] = _warm_up(curve, outage_hours)[firsts]
-    sights[:, kalman.HEAT_FAST :] *= kelvin_worth(curve)
-    return sights
+        observations[:, state] = _lagged_warming(curve, lag_hours)[firsts]
+    observations[:, kalman.WARM_UP] = _warm_up(curve, outage_hours)[firsts]
+    observations[:, kalman.HEAT_FAST :] *= air_per_kelvin(curve)
+    return observations
 
 
 def _warm_up(curve: MassCurve, outage_hours: float) -> FloatArray:

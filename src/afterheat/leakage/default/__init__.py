@@ -1,1 +1,0 @@
-"""The default method: the whole mass balance, by a bank of Kalman filters."""
