@@ -9,9 +9,9 @@ from afterheat.depletion.collision import (
     escape_probability,
     escape_table,
     first_flights,
+    rod_to_rod_paths,
     square_lattice_dancoff,
 )
-from afterheat.depletion.dancoff import rod_to_rod_paths
 from afterheat.depletion.irradiation import fresh_fuel
 from afterheat.depletion.library import element, grid
 from afterheat.depletion.slowing_down import kinematics, scatterers, sweep

@@ -3,9 +3,14 @@
 Under irradiation the state has a few entries besides the nuclides. A fissioning nucleus becomes
 a compound nucleus, one for each set of yields, which decays at once into the products: so the
 yields stand in the matrix once, and not once for each actinide. The last entry sums the burnup.
+
+A step is given by its burnup, not by its flux. A trial step with the heavy nuclides alone, which
+costs a quarter as much as a whole one, finds the flux that gives that burnup.
 """
 
+from collections.abc import Sequence
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
@@ -19,6 +24,7 @@ from afterheat.depletion.chain import (
     nuclides,
 )
 from afterheat.depletion.cram import Pattern, evolve, pattern
+from afterheat.depletion.histories import Step
 
 _COMPOUND_DECAY_PER_S = 1e3
 _JOULES_PER_TONNE = 1e9 * SECONDS_PER_DAY  # at 1 MWd/kg
@@ -42,6 +48,15 @@ def decay_matrix(evaluation: str, transposed: bool = False) -> Pattern:
     if transposed:
         rows, columns = columns, rows
     return pattern(len(branching), rows, columns, rates, coefficients)
+
+
+class _Trial(NamedTuple):
+    """The heavy nuclides and the burnup: all that sets the flux."""
+
+    matrix: Pattern
+    entries: IntArray  # of the state
+    targets: IntArray  # [reaction]
+    released: FloatArray  # [reaction]
 
 
 class Transmutation:
@@ -78,7 +93,14 @@ class Transmutation:
             ),
             _transfers(products, self.targets, first_reaction),
         ]
-        self.matrix = pattern(self.size, *map(np.concatenate, zip(*terms, strict=True)))
+        rows, columns, rates, coefficients = map(np.concatenate, zip(*terms, strict=True))
+        self.matrix = pattern(self.size, rows, columns, rates, coefficients)
+        self.cooling = decay_matrix(evaluation)
+
+        entries = np.r_[:heavy, self.size - 1]
+        kept = np.isin(rows, entries) & (columns < heavy)
+        among_heavy = np.minimum(rows[kept], heavy), columns[kept], rates[kept], coefficients[kept]
+        self._trial = _Trial(pattern(heavy + 1, *among_heavy), entries, self.targets, self.released)
 
     def fixed_rates(self, constants: Constants) -> FloatArray:
         compound = np.full(len(constants.yields), _COMPOUND_DECAY_PER_S)
@@ -95,26 +117,63 @@ class Transmutation:
         """The moles per tonne after `days` in the constant flux that adds this burnup."""
         state = np.zeros(self.size)
         state[self.place] = moles
-        seconds = days * SECONDS_PER_DAY
-        flux = burnup_MWd_kgU / (seconds * (self.released * cross_sections) @ state[self.targets])
-        rates = flux * cross_sections
-        return _burn(self.matrix, state, fixed_rates, rates, seconds, burnup_MWd_kgU)[self.place]
+        step = cross_sections, days * SECONDS_PER_DAY, burnup_MWd_kgU
+        return _burn(self.matrix, self._trial, state, fixed_rates, *step)[self.place]
+
+    def replay(
+        self,
+        moles: FloatArray,
+        constants: Constants,
+        steps: Sequence[Step],
+        cross_sections: FloatArray,
+    ) -> FloatArray:
+        """Moles [cycle, nuclide] at each cycle's end, from cross sections [step, reaction]."""
+        matrices = self.matrix, self._trial, self.cooling
+        rates, schedule = self.fixed_rates(constants), np.array(steps, float)
+        return _replay(*matrices, self.place, moles, rates, schedule, cross_sections)
 
 
 @njit(cache=True)
 def _burn(
     matrix: Pattern,
+    trial: _Trial,
     state: FloatArray,
     fixed: FloatArray,
-    reactions: FloatArray,
+    cross_sections: FloatArray,
     seconds: float,
     burnup: float,
 ) -> FloatArray:
-    reached = evolve(matrix, np.concatenate((fixed, reactions)), seconds, state)[-1] / burnup
+    flux = burnup / (seconds * (trial.released * cross_sections * state[trial.targets]).sum())
+    rates = np.concatenate((fixed, flux * cross_sections))
+    reached = evolve(trial.matrix, rates, seconds, state[trial.entries])[-1] / burnup
     # The first flux holds the power at the step's start only. Burnup grows as flux to the power
     # (final over mean power), and that exponent is close to `reached`.
-    corrected = reactions * reached ** (-1 / reached)
-    return evolve(matrix, np.concatenate((fixed, corrected)), seconds, state)
+    rates[len(fixed) :] *= reached ** (-1 / reached)
+    return evolve(matrix, rates, seconds, state)
+
+
+@njit(cache=True)
+def _replay(
+    matrix: Pattern,
+    trial: _Trial,
+    cooling: Pattern,
+    place: IntArray,
+    moles: FloatArray,
+    fixed: FloatArray,
+    steps: FloatArray,
+    cross_sections: FloatArray,
+) -> FloatArray:
+    after = np.empty((len(steps), len(moles)))
+    for at in range(len(steps)):
+        idle_days, days, burnup = steps[at, :3]
+        if idle_days:
+            moles = evolve(cooling, fixed, idle_days * SECONDS_PER_DAY, moles)
+        state = np.zeros(len(matrix.diagonal))
+        state[place] = moles
+        seconds = days * SECONDS_PER_DAY
+        moles = _burn(matrix, trial, state, fixed, cross_sections[at], seconds, burnup)[place]
+        after[at] = moles
+    return after[steps[:, -1] > 0]
 
 
 transmutation = cache(Transmutation)

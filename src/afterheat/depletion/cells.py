@@ -9,11 +9,12 @@ from afterheat.core.errors import InputError
 from afterheat.depletion.designs import (
     DESIGNS,
     FUEL_DENSITY_G_CM3,
+    PLUTONIUM_VECTOR,
     STEAM_G_CM3,
     TYPICAL,
     Design,
 )
-from afterheat.depletion.limits import check_range
+from afterheat.depletion.limits import LOWEST_MOX_ENRICHMENT_WT_PCT, check_range
 
 ATOMS_PER_BARN_CM = 0.602214076  # at one mole per cm³
 _GRAMS_PER_MOLE = {
@@ -64,12 +65,13 @@ class Cell:
     reactor_type: str
     fuel_radius_cm: float
     fuel_temperature_K: float
-    fuel: Mapping[str, float]  # atoms per barn-cm of each element
-    uranium_wt_pct: Mapping[str, float]  # all but U-238
+    fuel: Mapping[str, float]  # atoms per barn-cm of each element; U is all the heavy metal
+    uranium_wt_pct: Mapping[str, float]  # of the heavy metal; all but U-238
     rings: tuple[Region, ...]
     bypass: Region | None = None
     bypass_share: float = 0.0
     cobalt_g_tU: float = 0.0  # in the hardware: activated in the fuel's flux
+    plutonium_wt_pct: Mapping[str, float] = field(default_factory=dict)  # of the heavy metal
 
     @property
     def uranium_g_cm3(self) -> float:
@@ -94,8 +96,33 @@ def light_water_cell(
     pitch_mm: float | None = None,
     fuel_density_g_cm3: float = FUEL_DENSITY_G_CM3,
     cobalt_g_tU: float = 0.0,
+    plutonium_wt_pct: float = 0.0,
+    plutonium_vector: Mapping[str, float] = PLUTONIUM_VECTOR,
 ) -> Cell:
-    """The average UO2 rod of a PWR or BWR assembly. `designs` has the defaults."""
+    """The average rod of a PWR or BWR assembly, of UO2 or MOX.
+
+    Parameters
+    ----------
+    reactor_type, lattice
+        PWR with 14x14 to 17x17, or BWR with 7x7 to 10x10.
+    enrichment_wt_pct
+        U-235 in the uranium.
+    fuel_temperature_K, void_fraction
+        Means over the fuel's life. Typical of the reactor type if left out.
+    pellet_diameter_mm, rod_diameter_mm, pitch_mm, fuel_density_g_cm3
+        Typical of the lattice if left out.
+    cobalt_g_tU
+        Cobalt in the hardware. A bare rod has none; `deplete` gives an assembly its share.
+    plutonium_wt_pct
+        Plutonium, with its Am-241, in the heavy metal of MOX.
+    plutonium_vector
+        Relative weights of Pu238 to Pu242 and Am241 at loading. Reactor grade if left out.
+
+    Returns
+    -------
+    Cell
+        For `irradiate` and `sample`.
+    """
     if lattice not in DESIGNS.get(reactor_type, ()):
         known = "; ".join(f"{kind} {', '.join(designs)}" for kind, designs in DESIGNS.items())
         raise InputError(f"There is no {reactor_type} {lattice} design. There are: {known}.")
@@ -105,8 +132,13 @@ def light_water_cell(
     pitch = design.pitch if pitch_mm is None else pitch_mm
     kelvin = typical.fuel_temperature_K if fuel_temperature_K is None else fuel_temperature_K
     void = typical.void_fraction if void_fraction is None else void_fraction
+    if not (plutonium_wt_pct and LOWEST_MOX_ENRICHMENT_WT_PCT <= enrichment_wt_pct <= 1):
+        check_range(enrichment_wt_pct=enrichment_wt_pct)
+    weights = plutonium_vector.values()
+    if set(plutonium_vector) - set(PLUTONIUM_VECTOR) or not sum(weights) > 0 or min(weights) < 0:
+        raise InputError(f"A plutonium vector holds weights of {', '.join(PLUTONIUM_VECTOR)}.")
     check_range(
-        enrichment_wt_pct=enrichment_wt_pct,
+        plutonium_wt_pct=plutonium_wt_pct,
         fuel_temperature_K=kelvin,
         void_fraction=void,
         pellet_diameter_mm=pellet,
@@ -133,7 +165,7 @@ def light_water_cell(
         fuel_radius_cm=pellet / 20,
         fuel_temperature_K=kelvin,
         fuel=compound(fuel_density_g_cm3, U=1, O=2),
-        uranium_wt_pct=enriched_uranium(enrichment_wt_pct),
+        uranium_wt_pct=enriched_uranium(enrichment_wt_pct * (1 - plutonium_wt_pct / 100)),
         rings=(
             Region((_disc(rod) - _disc(pellet)) / 100, water_K, zircaloy),
             Region((pitch**2 + margin_mm2 - _disc(rod)) / 100, water_K, water_g_cm3=coolant),
@@ -141,6 +173,11 @@ def light_water_cell(
         bypass=_bypass(design, side, pitch, coolant, typical.water_g_cm3, water_K),
         bypass_share=faces / design.rods,
         cobalt_g_tU=cobalt_g_tU,
+        plutonium_wt_pct={
+            name: plutonium_wt_pct * weight / sum(weights)
+            for name, weight in plutonium_vector.items()
+            if plutonium_wt_pct
+        },
     )
 
 
@@ -181,6 +218,20 @@ def graphite_cell(
     Jung et al., table 2, whose 0.5 cm of cladding is taken as a misprint. That thickness
     and the temperatures are those of de Troullioud de Lanversin's public model of the reactor.
     The gas density is assumed.
+
+    Parameters
+    ----------
+    fuel_diameter_cm, cladding_cm, channel_diameter_cm, pitch_cm
+        The cladding is given by its thickness, and the pitch is between channels.
+    fuel_density_g_cm3, graphite_density_g_cm3, gas_density_g_cm3
+        At power.
+    fuel_temperature_K, graphite_temperature_K
+        Means over the fuel's life.
+
+    Returns
+    -------
+    Cell
+        For `irradiate` and `sample`.
     """
     check_range(fuel_temperature_K=fuel_temperature_K)
     rod = fuel_diameter_cm + 2 * cladding_cm

@@ -17,7 +17,19 @@ _TYPICAL_CYCLES = 4
 
 @dataclass(frozen=True)
 class Cycle:
-    """A period at constant power, and the outage that follows it."""
+    """A period at constant power, and the outage that follows it.
+
+    Parameters
+    ----------
+    burnup_MWd_kgU
+        Gained in this cycle.
+    specific_power_W_gU
+        Per gram of initial heavy metal.
+    boron_ppm
+        The cycle's mean, dissolved in a PWR's water.
+    outage_days
+        Until the next cycle starts. The last cycle's is not used.
+    """
 
     burnup_MWd_kgU: float
     specific_power_W_gU: float
@@ -60,7 +72,21 @@ def typical_history(
     boron_ppm: float | None = None,
     outage_days: float | None = None,
 ) -> History:
-    """Four equal cycles, whatever the burnup, so that results are smooth in it."""
+    """Four equal cycles, whatever the burnup, so that results are smooth in it.
+
+    Parameters
+    ----------
+    reactor_type
+        PWR or BWR, which sets the power and boron where they are left out.
+    burnup_MWd_kgU, specific_power_W_gU, boron_ppm
+        The total burnup, and the same power and boron in each cycle.
+    outage_days
+        The total between cycles; 14% of the days at power if left out.
+
+    Returns
+    -------
+    tuple of Cycle
+    """
     typical = TYPICAL[reactor_type]
     cycle = Cycle(
         burnup_MWd_kgU / _TYPICAL_CYCLES,

@@ -15,19 +15,21 @@ from afterheat.depletion.spectrum import Lattice
 
 @dataclass(frozen=True)
 class Irradiation:
-    """The first three arrays are at the start, and then at the end of each step."""
+    """The first four arrays are at the start, and then at the end of each step."""
 
     days: FloatArray
     burnup_MWd_kgU: FloatArray
     k_infinity: FloatArray
-    cross_sections: FloatArray  # barns [step, reaction]
+    momentary_cross_sections: FloatArray  # barns [start or end of a step, reaction]
+    cross_sections: FloatArray  # barns, the mean over each step [step, reaction]
     cycle_ends: Inventory  # [cycle]
     discharge: Inventory
 
 
 def fresh_fuel(cell: Cell) -> FloatArray:
-    """Moles of each nuclide per tonne of uranium."""
-    grams = {name: 1e4 * percent for name, percent in cell.uranium_wt_pct.items()}
+    """Moles of each nuclide per tonne of heavy metal."""
+    percents = {**cell.uranium_wt_pct, **cell.plutonium_wt_pct}
+    grams = {name: 1e4 * percent for name, percent in percents.items()}
     grams |= {"U238": 1e6 - sum(grams.values()), "Co59": cell.cobalt_g_tU}
     chain = nuclides()
     moles = np.zeros(len(chain.names))
@@ -36,7 +38,22 @@ def fresh_fuel(cell: Cell) -> FloatArray:
 
 
 def irradiate(cell: Cell, history: History, evaluation: str = "ENDF/B") -> Irradiation:
-    """Deplete a cell through a history, with ENDF/B's or JEFF's yields and decay data."""
+    """Deplete a cell through a history, solving for the neutron spectrum at every step.
+
+    Parameters
+    ----------
+    cell
+        From `light_water_cell` or `graphite_cell`.
+    history
+        A tuple of `Cycle`.
+    evaluation
+        Whose yields and decay data: `ENDF/B` or `JEFF`.
+
+    Returns
+    -------
+    Irradiation
+        Its `discharge` is the `Inventory` of a tonne of heavy metal at the end of the last cycle.
+    """
     check_history(history)
     constants = evaluation_named(evaluation).constants
     return follow(Lattice(cell), steps_of(history), evaluation, constants)
@@ -54,7 +71,7 @@ def follow(
     rates = system.fixed_rates(constants)
     boron = steps[0].boron_ppm
     start = lattice.spectrum(moles, boron)
-    k_infinity, means, cycle_ends = [start.k_infinity], [], []
+    spectra, means, cycle_ends = [start], [], []
     for step in steps:
         if step.idle_days:
             moles = decay(evaluation, moles, constants.decay_per_s, step.idle_days)
@@ -66,13 +83,14 @@ def follow(
         means.append((start.cross_sections + end.cross_sections) / 2)
         moles = system.burn(moles, rates, means[-1], step.days, step.burnup_MWd_kgU)
         start = end
-        k_infinity.append(end.k_infinity)
+        spectra.append(end)
         if step.ends_cycle:
             cycle_ends.append(moles)
     return Irradiation(
         days=np.cumsum([0, *(step.idle_days + step.days for step in steps)]),
         burnup_MWd_kgU=np.cumsum([0, *(step.burnup_MWd_kgU for step in steps)]),
-        k_infinity=np.array(k_infinity),
+        k_infinity=np.array([spectrum.k_infinity for spectrum in spectra]),
+        momentary_cross_sections=np.array([spectrum.cross_sections for spectrum in spectra]),
         cross_sections=np.array(means),
         cycle_ends=at_discharge(np.array(cycle_ends), evaluation, constants),
         discharge=at_discharge(moles, evaluation, constants),

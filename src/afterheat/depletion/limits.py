@@ -21,11 +21,19 @@ RANGES = {
     "fuel_density_g_cm3": (9.0, 11.0),
     "cobalt_g_tU": (0.0, 2000.0),
 }
+# These describe a whole assembly, or MOX.
+MORE_RANGES = {
+    "plutonium_wt_pct": (0.0, 15.0),
+    "burnup_spread": (0.0, 0.4),
+}
+LOWEST_MOX_ENRICHMENT_WT_PCT = 0.1
+# Real fuel reaches 10 to 15. This lets 70 MWd/kgU pass at 1.5%, a corner of the surrogate's range.
+MOST_BURNUP_PER_FISSILE_WT_PCT = 47.0
 
 
 def check_range(**values: float) -> None:
     for name, value in values.items():
-        low, high = RANGES[name]
+        low, high = RANGES.get(name) or MORE_RANGES[name]
         # The allowance is for sums of cycles that end on a limit.
         if not low <= value <= high * (1 + 1e-12):
             raise InputError(

@@ -16,9 +16,8 @@ from afterheat.depletion.cells import ATOMS_PER_BARN_CM, Cell
 from afterheat.depletion.chain import nuclides
 from afterheat.depletion.collision import escape_probability, escape_table
 from afterheat.depletion.library import at_temperature, element, grid
-from afterheat.depletion.materials import material
 from afterheat.depletion.slowing_down import Scatterers, kinematics, scatterers, sweep
-from afterheat.depletion.surroundings import Surroundings, surroundings
+from afterheat.depletion.surroundings import Surroundings, material, surroundings
 
 # Watt's a (MeV) and b (1/MeV) for thermal fission; assumed, as customary in transport codes.
 _WATT = {"uranium": (0.988, 2.249), "plutonium": (0.966, 2.842)}
@@ -68,9 +67,8 @@ class Lattice:
     def spectrum(self, moles: FloatArray, boron_ppm: float) -> Spectrum:
         """For fuel that holds `moles` of each nuclide per tonne of initial uranium."""
         shielded = library.reactions().shielded
-        atoms = moles * (self.cell.uranium_g_cm3 * 1e-6 * ATOMS_PER_BARN_CM)
-        absorbers = atoms[nuclides().target] * self.factors * self.absorbs
-        by_group, by_bin = self._flux(atoms, absorbers, boron_ppm)
+        _, absorbers = self._densities(moles)
+        by_group, by_bin = self.flux(moles, boron_ppm)
 
         rates, neutrons = self.by_group @ by_group, self.production @ by_group
         resolved = self.by_bin @ by_bin.astype(np.float32)
@@ -78,11 +76,9 @@ class Lattice:
         neutrons[shielded] += resolved * self.resonance_neutrons
         return Spectrum(rates * self.factors / by_group.sum(), float(absorbers @ neutrons))
 
-    def _flux(
-        self, atoms: FloatArray, absorbers: FloatArray, boron_ppm: float
-    ) -> tuple[FloatArray, FloatArray]:
+    def flux(self, moles: FloatArray, boron_ppm: float) -> tuple[FloatArray, FloatArray]:
         """The fuel's flux times volume per fission neutron, by group and by resonance bin."""
-        groups = grid()
+        groups, (atoms, absorbers) = grid(), self._densities(moles)
         fast, resonance, thermal = groups.fast, groups.resonance, groups.thermal
         outside, light = self._surroundings(boron_ppm)
         total = self.fuel.total + absorbers @ self.by_group
@@ -118,6 +114,11 @@ class Lattice:
         )
         resonance_flux = np.add.reduceat(by_bin, groups.first_bins[:-1])
         return np.concatenate([fast_flux, resonance_flux, thermal_flux]), by_bin
+
+    def _densities(self, moles: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """Atoms per barn-cm of each nuclide, and of each absorbing reaction's target."""
+        atoms = moles * (self.cell.uranium_g_cm3 * 1e-6 * ATOMS_PER_BARN_CM)
+        return atoms, atoms[nuclides().target] * self.factors * self.absorbs
 
     def _source(self, absorbers: FloatArray) -> FloatArray:
         """The fission spectrum, mixed by each fuel's share of the thermal neutron production."""

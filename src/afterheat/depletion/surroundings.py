@@ -4,7 +4,9 @@ The surroundings do not deplete. So their equations are solved once, for a neutr
 rod in each group, and each burnup step is left with the fuel's own groups to solve.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import lu_factor, lu_solve
@@ -12,8 +14,26 @@ from scipy.linalg import lu_factor, lu_solve
 from afterheat.core.arrays import FloatArray
 from afterheat.depletion.cells import Cell
 from afterheat.depletion.collision import first_flights
-from afterheat.depletion.library import grid
-from afterheat.depletion.materials import material
+from afterheat.depletion.library import at_temperature, element, grid
+
+
+class Material(NamedTuple):
+    """Macroscopic group constants, in 1/cm, of a mixture of elements."""
+
+    total: FloatArray  # [group]
+    fast: FloatArray  # [from fast group, to group]
+    thermal: FloatArray  # [from thermal group, to thermal group]
+
+
+def material(atoms: Mapping[str, float], temperature_K: float) -> Material:
+    """From atoms per barn-cm of each element."""
+    parts = []
+    for symbol, density in atoms.items():
+        data = element(symbol)
+        thermal = at_temperature(data.thermal, data.temperatures, temperature_K)
+        total = data.absorption + np.concatenate([data.scattering, thermal.sum(1)])
+        parts.append((density * total, density * data.fast, density * thermal))
+    return Material(*(np.sum(each, axis=0) for each in zip(*parts, strict=True)))
 
 
 @dataclass(frozen=True)
