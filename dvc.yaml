@@ -86,9 +86,7 @@ stages:
     params: [seed, bram.data]
     deps:
       - src/afterheat/bram/data.py
-      - src/afterheat/bram/default/spread.py
       - src/afterheat/bram/ratios.py
-      - src/afterheat/bram/schemas.py
       - src/afterheat/bram/settings.py
       - src/afterheat/bram/simulator.py
       - src/afterheat/depletion

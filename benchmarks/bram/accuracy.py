@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 
 from afterheat.bram.inference.kernels import batch_amounts
-from afterheat.bram.ratios import PAPER_RATIOS, nuclides_of
-from afterheat.bram.schemas import INPUTS
+from afterheat.bram.ratios import INPUTS, PAPER_RATIOS, nuclides_of
 from afterheat.bram.simulator import NOMINAL, cooled_grams, log_amounts, operation
 from afterheat.bram.surrogates import score_surrogates, tabulate
 from afterheat.core.statistics.intervals import rmse

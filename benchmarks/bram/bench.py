@@ -6,10 +6,9 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
-from afterheat.core.datasets import default_data
 
+from afterheat.bram.consistency import ConsistencyTest
 from afterheat.bram.data import DEPLETION_FILE, SPREAD_FILE
-from afterheat.bram.default.consistency import ConsistencyTest
 from afterheat.bram.depletion_table import with_plutonium
 from afterheat.bram.inference.likelihood import Likelihood
 from afterheat.bram.inference.priors import Prior
@@ -20,6 +19,7 @@ from afterheat.bram.settings import DECLARED, SamplerSettings, Settings
 from afterheat.bram.simulator import decay_per_year
 from afterheat.bram.surrogates import Training, fit_surrogate, prepare
 from afterheat.bram.verification import build_likelihood, history_priors
+from afterheat.core.running.datasets import default_data
 from afterheat.core.settings import load_settings
 
 SEED = 0

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from afterheat.bram.default.consistency import ConsistencyTest
+from afterheat.bram.consistency import ConsistencyTest
 from afterheat.bram.inference.kernels import BURNUP, COOLING
 from afterheat.bram.inference.likelihood import natural_moles_per_gram
 from afterheat.bram.inference.priors import misstated_prior

@@ -8,8 +8,9 @@ import pandas as pd
 
 from afterheat.bram.inference.likelihood import Likelihood
 from afterheat.bram.inference.priors import Prior
-from afterheat.bram.paper.reproduction import burnup_findings, contest, prior_cases
+from afterheat.bram.paper_experiments import burnup_findings, prior_cases
 from afterheat.bram.settings import SamplerSettings
+from afterheat.bram.weights import contest
 from afterheat.core.parallel import parallel_map
 from afterheat.core.statistics.intervals import wilson_interval
 from benchmarks.bram.bench import SEED, default_bench

@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from afterheat.bram.inference.diagnostics import convergence
 from afterheat.bram.inference.posterior import Chains, Problem
 from afterheat.bram.inference.pymc_model import sample_pymc
-from afterheat.bram.inference.sampling import fit
+from afterheat.bram.inference.sampling import convergence, fit
 from afterheat.bram.settings import SamplerSettings
 from benchmarks.bram.bench import SEED, default_bench
 from benchmarks.harness import check, timed

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from afterheat.bram.default.spread import DRAW, LIBRARY
+from afterheat.bram.data import DRAW, LIBRARY
 from afterheat.bram.ratios import Ratio
 from afterheat.bram.surrogates import fit_surrogate, prepare
 from afterheat.bram.verification import build_likelihood, history_priors

@@ -2,14 +2,13 @@ import numpy as np
 import pytest
 from scipy.special import logsumexp
 
-from afterheat.bram import comparison
-from afterheat.bram.default.consistency import UNDERSTATEMENTS, ConsistencyTest, Sensitivity
-from afterheat.bram.inference.diagnostics import stacking_weights
+from afterheat.bram import weights as comparison
+from afterheat.bram.consistency import UNDERSTATEMENTS, ConsistencyTest, Sensitivity
 from afterheat.bram.inference.kernels import BURNUP, CORE_FRACTION, MIXING
 from afterheat.bram.inference.posterior import Problem
 from afterheat.bram.inference.priors import misstated_prior
-from afterheat.bram.inference.sampling import fit
-from afterheat.bram.paper.reproduction import burnup_findings, prior_cases
+from afterheat.bram.inference.sampling import fit, stacking_weights
+from afterheat.bram.paper_experiments import burnup_findings, prior_cases
 from afterheat.bram.plutonium import PlutoniumAccount, summary
 from afterheat.bram.verification import Finding, Verdict, weighted_posteriors
 from tests.bram.conftest import toy_grams

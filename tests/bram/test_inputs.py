@@ -6,8 +6,7 @@ import pytest
 
 from afterheat.bram.depletion_table import from_user, with_plutonium
 from afterheat.bram.inference.priors import declared_prior
-from afterheat.bram.ratios import Ratio, read_ratios, require_nuclides
-from afterheat.bram.schemas import DEPLETION, RATIOS
+from afterheat.bram.ratios import DEPLETION, RATIOS, Ratio, read_ratios, require_nuclides
 from afterheat.bram.settings import Batch
 from afterheat.bram.verification import history_priors
 from afterheat.core.errors import InputError

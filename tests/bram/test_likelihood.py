@@ -6,7 +6,7 @@ from scipy.optimize import approx_fprime
 from scipy.special import logsumexp
 from scipy.stats import multivariate_normal, norm
 
-from afterheat.bram.default.errors import factor_analysis
+from afterheat.bram.errors import factor_analysis
 from afterheat.bram.inference.kernels import (
     CORE_FRACTION,
     MIXING,

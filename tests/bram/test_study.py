@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from afterheat.bram import study
-from afterheat.bram.inference.diagnostics import az
+from afterheat.bram.inference.sampling import az
 from afterheat.core.models import predict_table
 
 HALVED = "{declared: [{start: 2013-05-01, end: 2015-01-01, burnup_MWd_kgU: [0.14, 0.16]}]}"

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from afterheat.bram.paper.selection import pair_scores, select_ratios
+from afterheat.bram.paper_selection import pair_scores, select_ratios
 from afterheat.bram.surrogates import GAUSSIAN_PROCESS, score_surrogates
 from afterheat.core.errors import InputError
 from afterheat.core.models import predict_table

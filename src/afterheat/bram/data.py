@@ -5,9 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from afterheat.bram.default.spread import DRAW, LIBRARY
-from afterheat.bram.ratios import element_of
-from afterheat.bram.schemas import INPUTS, PLUTONIUM
+from afterheat.bram.ratios import INPUTS, PLUTONIUM, element_of
 from afterheat.bram.settings import DataSettings
 from afterheat.bram.simulator import NOMINAL, cooled_table, decay_per_year, log_amounts, operation
 from afterheat.core.arrays import FloatArray
@@ -18,6 +16,7 @@ from afterheat.depletion.irradiation import irradiate
 from afterheat.depletion.sampling import sample
 
 DEPLETION_FILE, SPREAD_FILE, DISCHARGE_FILE = "depletion.csv", "spread.parquet", "discharge.csv"
+DRAW, LIBRARY = "draw", "library"
 # Elements that have two or more lasting isotopes and that stay in the waste, if only as traces.
 ELEMENTS = "Rb Sr Zr Mo Ru Pd Cd Sn Te Cs Ba Ce Nd Sm Eu Gd U Pu Am"
 SHORTEST_HALF_LIFE_YEARS = 0.7

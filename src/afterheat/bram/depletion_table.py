@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from afterheat.bram.data import TYPICAL_COOLING_YEARS
-from afterheat.bram.ratios import element_of
-from afterheat.bram.schemas import (
+from afterheat.bram.ratios import (
     INPUTS,
     PLUTONIUM,
     UNIT,
+    element_of,
 )
 from afterheat.bram.settings import Settings
 from afterheat.bram.simulator import cooled_table

@@ -19,9 +19,10 @@ class BramStudy(Study[Settings]):
         return run(job)
 
     def load(self, state: dict[str, Any], version: int) -> Model:
-        from afterheat.bram.model import load
+        from afterheat.bram.model import Surrogate
+        from afterheat.core.models import from_state
 
-        return load(state, version)
+        return from_state(Surrogate, state)
 
     def make_data(self, settings: Settings, seed: int, folder: Path) -> None:
         from afterheat.bram.data import make_data

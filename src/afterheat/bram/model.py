@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
+from pydantic import PlainValidator
 
-from afterheat.bram.schemas import BURNUP_COLUMN, COOLING_COLUMN, INPUTS, UNIT
+from afterheat.bram.ratios import BURNUP_COLUMN, COOLING_COLUMN, INPUTS, UNIT
 from afterheat.core.arrays import FloatArray
 from afterheat.core.statistics.gaussian_process import GaussianProcess
 from afterheat.core.statistics.intervals import interval_names
@@ -34,7 +35,7 @@ class Surrogate:
     the 95% interval on a log amount: it covers interpolation, not the depletion code's own error.
     """
 
-    process: GaussianProcess
+    process: Annotated[GaussianProcess, PlainValidator(GaussianProcess.from_state)]
     nuclides: list[str]
     decay_per_year: FloatArray
     offset_years: float
@@ -80,11 +81,3 @@ class Surrogate:
         exponent = (self.log_grams(inward) - self.log_grams(nearest)) / step
         distance = np.log(np.maximum(inputs[:, :1] / nearest[:, :1], 1e-12))
         return exponent * distance - np.outer(inputs[:, 1] - nearest[:, 1], self.decay_per_year)
-
-    def state(self) -> dict[str, Any]:
-        return vars(self) | {"process": self.process.state()}
-
-
-def load(state: dict[str, Any], version: int) -> Surrogate:
-    others = {name: value for name, value in state.items() if name != "process"}
-    return Surrogate(GaussianProcess.from_state(state["process"]), **others)

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 import numpy as np
 from matplotlib.figure import Figure
 
-from afterheat.bram.default.consistency import Sensitivity
+from afterheat.bram.consistency import Sensitivity
 from afterheat.bram.inference.kernels import BURNUP, COOLING
 from afterheat.bram.inference.posterior import Posterior
 from afterheat.bram.inference.priors import Prior
-from afterheat.bram.paper.reproduction import Contest
+from afterheat.bram.weights import Contest
 from afterheat.core.arrays import FloatArray
 from afterheat.core.study.plots import COLORS, new_figure
 

@@ -9,7 +9,7 @@ import numpy as np
 from afterheat.bram.inference.kernels import CORE_FRACTION, Lookup, batch_amounts
 from afterheat.bram.inference.posterior import Posterior, Problem
 from afterheat.bram.model import Surrogate
-from afterheat.bram.schemas import PLUTONIUM
+from afterheat.bram.ratios import PLUTONIUM
 from afterheat.bram.surrogates import tabulate
 from afterheat.core.arrays import FloatArray
 from afterheat.core.statistics.intervals import LEVEL, with_interval

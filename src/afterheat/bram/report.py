@@ -6,10 +6,14 @@ from math import isfinite
 import numpy as np
 import pandas as pd
 
-from afterheat.bram import evaluation, plots
-from afterheat.bram.findings import Findings
+from afterheat.bram import plots
+from afterheat.bram.findings import (
+    Findings,
+    ratio_table,
+    sampler_table,
+)
 from afterheat.bram.inference.kernels import BURNUP
-from afterheat.bram.schemas import PLUTONIUM
+from afterheat.bram.ratios import PLUTONIUM
 from afterheat.bram.settings import Settings
 from afterheat.bram.verification import Finding, Verdict
 from afterheat.core.study.result import Topic
@@ -86,7 +90,7 @@ def _histories(findings: Findings) -> list[Topic]:
     figures = pd.DataFrame(findings.by_history).T
     names = {name: str(finding.verdict) for name, finding in histories.items()}
     verdicts = figures.filter(regex="p_value|plutonium").assign(verdict=pd.Series(names))
-    ratios = evaluation.ratio_table(declared)
+    ratios = ratio_table(declared)
     fits = {f"{n}, stated ranges": f.posterior for n, f in histories.items()}
     fits |= {f"{n}, wide priors": f.wide for n, f in histories.items()}
     return [
@@ -137,7 +141,7 @@ def _histories(findings: Findings) -> list[Topic]:
         Topic(
             "Convergence",
             "The worst value over each fit's unknowns.",
-            evaluation.sampler_table(fits),
+            sampler_table(fits),
         ),
     ]
 

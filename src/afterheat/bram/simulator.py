@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from afterheat.bram.ratios import element_of
-from afterheat.bram.schemas import INPUTS, PLUTONIUM, UNIT
+from afterheat.bram.ratios import INPUTS, PLUTONIUM, UNIT, element_of
 from afterheat.bram.settings import DataSettings
 from afterheat.core.arrays import FloatArray
 from afterheat.depletion.cells import Cell, graphite_cell

@@ -5,17 +5,29 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from afterheat.bram import evaluation, report
+from afterheat.bram import report
+from afterheat.bram.consistency import ConsistencyTest
 from afterheat.bram.data import DEPLETION_FILE, DISCHARGE_FILE, SPREAD_FILE
-from afterheat.bram.default.consistency import ConsistencyTest
 from afterheat.bram.depletion_table import from_user, with_plutonium
-from afterheat.bram.findings import Findings
+from afterheat.bram.findings import (
+    Findings,
+    comparison_table,
+    finding_metrics,
+)
 from afterheat.bram.inference.likelihood import Likelihood
 from afterheat.bram.inference.priors import Prior
-from afterheat.bram.paper.topics import experiment_topics, selection_topic
+from afterheat.bram.paper_experiments import experiment_topics, selection_topic
 from afterheat.bram.plutonium import PlutoniumAccount
-from afterheat.bram.ratios import PAPER_RATIOS, Ratio, nuclides_of, read_ratios, require_nuclides
-from afterheat.bram.schemas import DEPLETION, RATIOS, UNIT
+from afterheat.bram.ratios import (
+    DEPLETION,
+    PAPER_RATIOS,
+    RATIOS,
+    UNIT,
+    Ratio,
+    nuclides_of,
+    read_ratios,
+    require_nuclides,
+)
 from afterheat.bram.settings import DECLARED, Settings
 from afterheat.bram.simulator import decay_per_year
 from afterheat.bram.surrogates import fit_surrogate, prepare, score_surrogates
@@ -69,13 +81,13 @@ def run(job: Job[Settings]) -> Result:
     for name, prior in priors.items():
         say(f"Testing the history {name}")
         histories[name] = examine(prior, likelihood)
-        by_history[name] = evaluation.finding_metrics(histories[name], account)
+        by_history[name] = finding_metrics(histories[name], account)
     findings = Findings(
         origin=origin,
         histories=histories,
         by_paper=examine(priors[DECLARED], papers),
         by_history=by_history,
-        compared=evaluation.comparison_table(histories),
+        compared=comparison_table(histories),
         parts=weighted_posteriors(histories),
         account=account,
         surrogate_scores=score_surrogates(training),
@@ -93,10 +105,13 @@ def run(job: Job[Settings]) -> Result:
 
     score = findings.metrics()["surrogate_rmse_pct"]
     held_out = fingerprint(training.x[training.held_out], training.y[training.held_out])
-    return Result.of(
-        findings,
-        report.answer(findings),
-        report.topics(findings) + repeated,
+    return Result(
+        answer=report.answer(findings),
+        origin=origin,
+        metrics=findings.metrics(),
+        methods=findings.methods(),
+        predictions=findings.predictions(),
+        topics=report.topics(findings) + repeated,
         model=Candidate(surrogate, score, held_out),
         files=findings.files(),
     )

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numpy.polynomial.polynomial import polyvander2d
+from scipy.interpolate import RBFInterpolator
 
-from afterheat.bram.baselines import cubic, thin_plate_spline
 from afterheat.bram.inference.kernels import Lookup
 from afterheat.bram.model import Surrogate, coordinates, regular_grid
-from afterheat.bram.schemas import INPUTS, UNIT
+from afterheat.bram.ratios import INPUTS, UNIT
 from afterheat.core.arrays import BoolArray, FloatArray
 from afterheat.core.statistics.gaussian_process import GaussianProcess
 from afterheat.core.statistics.intervals import LEVEL, interval_metrics, rmse
@@ -129,3 +130,14 @@ def _half_width(regression: Regression, x: FloatArray, y: FloatArray) -> FloatAr
     folds = [np.isin(x[:, 0], inner[first::4]) for first in range(min(4, len(inner)))]
     errors = [regression(x[~fold], y[~fold], x[fold]) - y[fold] for fold in folds]
     return np.quantile(np.abs(np.vstack(errors)), LEVEL, axis=0)
+
+
+def cubic(x: FloatArray, y: FloatArray, at: FloatArray) -> FloatArray:
+    degrees = [min(3, len(np.unique(column)) - 1) for column in x.T]
+    centred = (rows - x.mean(axis=0) for rows in (x, at))
+    known, wanted = (polyvander2d(rows[:, 0], rows[:, 1], degrees) for rows in centred)
+    return wanted @ np.linalg.lstsq(known, y)[0]
+
+
+def thin_plate_spline(x: FloatArray, y: FloatArray, at: FloatArray) -> FloatArray:
+    return RBFInterpolator(x, y)(at)

@@ -9,22 +9,18 @@ import numpy as np
 import pandas as pd
 from scipy.stats import chi2
 
-from afterheat.bram import comparison
-from afterheat.bram.default.consistency import ConsistencyTest, Sensitivity
-from afterheat.bram.default.errors import correlated_errors
-from afterheat.bram.default.spread import spread_near
-from afterheat.bram.inference.diagnostics import stacking_weights
+from afterheat.bram.consistency import ConsistencyTest, Sensitivity
+from afterheat.bram.errors import correlated_errors, paper_errors, spread_near
 from afterheat.bram.inference.kernels import BURNUP, COOLING
 from afterheat.bram.inference.likelihood import Likelihood
 from afterheat.bram.inference.posterior import Posterior, Problem
 from afterheat.bram.inference.priors import PARAMETERS, Prior, declared_prior, wide_prior
-from afterheat.bram.inference.sampling import fit
+from afterheat.bram.inference.sampling import fit, stacking_weights
 from afterheat.bram.model import Surrogate
-from afterheat.bram.paper.errors import paper_errors
-from afterheat.bram.ratios import Ratio, mass_number, nuclides_of
-from afterheat.bram.schemas import PLUTONIUM
+from afterheat.bram.ratios import PLUTONIUM, Ratio, mass_number, nuclides_of
 from afterheat.bram.settings import DECLARED, ErrorSettings, Settings
 from afterheat.bram.surrogates import tabulate
+from afterheat.bram.weights import LeaveOneOut, evidence_weights, leave_one_out, log_evidence
 from afterheat.core.arrays import FloatArray
 from afterheat.core.errors import InputError
 from afterheat.core.statistics.intervals import Z_95
@@ -120,8 +116,8 @@ class Finding:
         return self._fit(wide_prior(self.test.prior, self.test.domain, margin))
 
     @cached_property
-    def loo(self) -> comparison.LeaveOneOut:
-        return comparison.leave_one_out(self.posterior, self.settings.sampler, self.seed)
+    def loo(self) -> LeaveOneOut:
+        return leave_one_out(self.posterior, self.settings.sampler, self.seed)
 
     @cached_property
     def informative(self) -> bool:
@@ -178,12 +174,9 @@ def weighted_posteriors(findings: Mapping[str, Finding]) -> dict[str, tuple[floa
     elif declared.settings.weights == "loo":
         sampler = declared.settings.sampler
         weights = stacking_weights(
-            {
-                n: comparison.leave_one_out(p, sampler, declared.seed).log_density
-                for n, p in chosen.items()
-            }
+            {n: leave_one_out(p, sampler, declared.seed).log_density for n, p in chosen.items()}
         )
     else:
-        evidence = {name: comparison.log_evidence(p, declared.seed) for name, p in chosen.items()}
-        weights = comparison.evidence_weights(evidence)
+        evidence = {name: log_evidence(p, declared.seed) for name, p in chosen.items()}
+        weights = evidence_weights(evidence)
     return {name: (weights[name], posterior) for name, posterior in chosen.items()}

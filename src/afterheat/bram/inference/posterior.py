@@ -65,3 +65,9 @@ class Posterior:
     def batches(self) -> FloatArray:
         """(draws, batches, parameters)"""
         return self.problem.unpack(self.points)[0]
+
+
+def starting_points(problem: Problem, seed: int) -> FloatArray:
+    """The likeliest few of many prior draws: dispersed, yet clear of modes that hold no mass."""
+    points = np.random.default_rng(seed).standard_normal((2048, problem.dimensions))
+    return points[np.argsort(problem.log_likelihood(points))[-32:]]

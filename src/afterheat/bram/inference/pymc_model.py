@@ -19,8 +19,7 @@ from afterheat.bram.inference.kernels import (
     SINCE_REPROCESSING,
     Lookup,
 )
-from afterheat.bram.inference.posterior import Chains, Problem
-from afterheat.bram.inference.sampling import starting_points
+from afterheat.bram.inference.posterior import Chains, Problem, starting_points
 
 
 def build_model(problem: Problem) -> pm.Model:

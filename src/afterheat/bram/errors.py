@@ -1,15 +1,32 @@
-"""The default model of the errors: nuclear data, the depletion model and contamination."""
+"""What parts a measured ratio from its prediction: the default's errors, and the paper's."""
 
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
+from afterheat.bram.data import DRAW, LIBRARY
 from afterheat.bram.inference.likelihood import Errors
-from afterheat.bram.ratios import Ratio, contrasts, element_of, nuclides_of
-from afterheat.bram.schemas import PLUTONIUM
+from afterheat.bram.ratios import INPUTS, PLUTONIUM, Ratio, contrasts, element_of, nuclides_of
 from afterheat.bram.settings import ErrorSettings
 from afterheat.core.arrays import BoolArray, FloatArray
+
+# Assumed, for a nuclide of a user's table that the built-in cell does not follow.
+UNKNOWN_SD = 0.15
+
+
+def spread_near(
+    spread: pd.DataFrame, burnup_MWd_kgU: float, nuclides: Sequence[str]
+) -> tuple[pd.DataFrame, pd.Series]:
+    """Log changes (draws, nuclides) at the nearest tabulated burnup, and a further error of each.
+
+    That error is the whole difference between ENDF/B and JEFF, taken as one standard deviation:
+    the libraries differ by far more than their own stated uncertainties.
+    """
+    distance = np.abs(np.log(spread[INPUTS[0]] / burnup_MWd_kgU))
+    rows = spread[distance == distance.min()].set_index("kind").reindex(columns=nuclides)
+    return rows.loc[DRAW].fillna(0.0), rows.loc[LIBRARY].abs().fillna(UNKNOWN_SD)
+
 
 SHARED_ERRORS = 3
 # Levels of contamination lie this many standard deviations of a ratio apart. The sum over them
@@ -72,3 +89,16 @@ def _contamination_levels(
     count = 1 + int(np.ceil(np.log(high / low) / (NODE_SPACING * min(ratio_sd, 0.1))))
     levels = np.append(0.0, np.geomspace(low, high, count))
     return levels, np.append(1 - probability, np.full(count, probability / count))
+
+
+def paper_errors(ratios: int, relative_sd: float) -> Errors:
+    """Independent normal errors, a fixed share of each measured value: Jung et al., eq. 2."""
+    return Errors(
+        covariance=relative_sd**2 * np.eye(ratios),
+        loadings=np.zeros((ratios, 0)),
+        plutonium_loadings=np.zeros(0),
+        plutonium_sd=0.0,
+        contamination_g_tU=np.zeros(1),
+        contamination_prior=np.ones(1),
+        linear=True,
+    )

@@ -7,9 +7,10 @@ import numpy as np
 from scipy.special import logsumexp
 from scipy.stats import multivariate_normal
 
-from afterheat.bram.inference.diagnostics import psis_loo
-from afterheat.bram.inference.posterior import Posterior
-from afterheat.bram.inference.sampling import fit
+from afterheat.bram.inference.likelihood import Likelihood
+from afterheat.bram.inference.posterior import Posterior, Problem
+from afterheat.bram.inference.priors import Prior
+from afterheat.bram.inference.sampling import fit, psis_loo, stacking_weights
 from afterheat.bram.settings import SamplerSettings
 from afterheat.core.arrays import FloatArray
 
@@ -72,3 +73,34 @@ def evidence_weights(log_evidences: Mapping[str, float]) -> dict[str, float]:
     """The histories' posterior probabilities, if all were equally likely beforehand."""
     total = logsumexp([-np.inf, *log_evidences.values()])
     return {name: float(np.exp(value - total)) for name, value in log_evidences.items()}
+
+
+@dataclass(frozen=True)
+class Contest:
+    """Every history fitted to one sample."""
+
+    posteriors: dict[str, Posterior]
+    loo_weights: dict[str, float]
+    evidence_weights: dict[str, float]
+    refits: int
+    converged: bool
+
+
+def contest(
+    priors: Mapping[str, Prior],
+    likelihood: Likelihood,
+    observed: FloatArray,
+    sampler: SamplerSettings,
+    seed: int,
+) -> Contest:
+    """Rank the histories by LOO-CV, as figure 5 does, and by evidence."""
+    fits = {n: fit(Problem(p, likelihood, observed), sampler, seed) for n, p in priors.items()}
+    loos = {name: leave_one_out(p, sampler, seed) for name, p in fits.items()}
+    evidence = {name: log_evidence(p, seed) for name, p in fits.items()}
+    return Contest(
+        fits,
+        stacking_weights({name: loo.log_density for name, loo in loos.items()}),
+        evidence_weights(evidence),
+        sum(loo.refits for loo in loos.values()),
+        all(loo.converged for loo in loos.values()),
+    )

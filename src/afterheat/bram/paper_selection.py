@@ -8,8 +8,7 @@ import pandas as pd
 from scipy.stats import qmc
 
 from afterheat.bram.model import Surrogate, regular_grid
-from afterheat.bram.ratios import PAPER_RATIOS, Ratio, element_of, mass_number
-from afterheat.bram.schemas import INPUTS, PLUTONIUM
+from afterheat.bram.ratios import INPUTS, PAPER_RATIOS, PLUTONIUM, Ratio, element_of, mass_number
 from afterheat.core.arrays import FloatArray
 
 TEST_POINTS = 32

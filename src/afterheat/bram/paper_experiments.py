@@ -1,21 +1,71 @@
-"""The paper's ratio selection and figures 2 to 6, as sections of the report."""
+"""The paper's ratio selection and figures 2 to 6: its likelihood, on noise-free samples."""
 
 from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
-from afterheat.bram import evaluation, plots
+from afterheat.bram import plots
+from afterheat.bram.findings import sampler_table
 from afterheat.bram.inference.kernels import BURNUP, COOLING
 from afterheat.bram.inference.likelihood import Likelihood
-from afterheat.bram.inference.priors import Prior
+from afterheat.bram.inference.posterior import Posterior, Problem
+from afterheat.bram.inference.priors import Prior, misstated_prior, wide_prior
+from afterheat.bram.inference.sampling import fit
 from afterheat.bram.model import Surrogate
-from afterheat.bram.paper.reproduction import WRONG_BY, burnup_findings, contest, prior_cases
-from afterheat.bram.paper.selection import select_ratios
+from afterheat.bram.paper_selection import select_ratios
 from afterheat.bram.plutonium import PlutoniumAccount, summary
 from afterheat.bram.ratios import PAPER_RATIOS
 from afterheat.bram.settings import DECLARED, Settings
+from afterheat.bram.weights import contest
+from afterheat.core.arrays import FloatArray
 from afterheat.core.study.result import Topic
+
+# The paper shifts its wrong priors upwards until they exclude the truth, and gives no figure.
+WRONG_BY = 1.3
+
+
+def prior_cases(
+    prior: Prior, likelihood: Likelihood, domain: FloatArray, settings: Settings, seed: int
+) -> dict[str, Posterior]:
+    """Realistic, wide and wrong priors, when the truth is the middle of `prior`: figures 2 to 4."""
+    observed = likelihood.clean_ratios(prior.middle[None])[0]
+    cases = {
+        "realistic": prior,
+        "wide": wide_prior(prior, domain, settings.wide_cooling_margin_years),
+        "wrong": misstated_prior(prior, WRONG_BY),
+    }
+    return {
+        name: fit(Problem(case, likelihood, observed), settings.sampler, seed)
+        for name, case in cases.items()
+    }
+
+
+def burnup_findings(cases: Mapping[str, Posterior]) -> pd.DataFrame:
+    """By batch: where the wide posterior peaks, and how far the wrong one leans on its bound."""
+    truth = cases["realistic"].problem.prior.middle[:, BURNUP]
+    wide, wrong = cases["wide"].batches[..., BURNUP], cases["wrong"]
+    low, high = wrong.problem.prior.low[:, BURNUP], wrong.problem.prior.high[:, BURNUP]
+    lower, upper = np.quantile(wide, [0.025, 0.975], axis=0)
+    return pd.DataFrame(
+        {
+            "batch": 1 + np.arange(len(truth)),
+            "true_MWd_kgU": truth,
+            "wide_peak_MWd_kgU": [_peak(draws) for draws in wide.T],
+            "wide_lower_MWd_kgU": lower,
+            "wide_upper_MWd_kgU": upper,
+            "wrong_share_in_lowest_quarter": np.mean(
+                wrong.batches[..., BURNUP] <= low + (high - low) / 4, axis=0
+            ),
+        }
+    )
+
+
+def _peak(draws: FloatArray) -> float:
+    """The middle of the shortest interval that holds a fifth of the draws."""
+    ordered, span = np.sort(draws), len(draws) // 5
+    first = np.argmin(ordered[span:] - ordered[:-span])
+    return float(ordered[first : first + span].mean())
 
 
 def selection_topic(surrogate: Surrogate, prior: Prior, relative_sd: float, seed: int) -> Topic:
@@ -75,7 +125,7 @@ def experiment_topics(
     setting = "A noise-free simulated sample from the middle of the declaration, and the paper's"
     stated = {"realistic": declared, "wide": declared, "wrong": cases["wrong"].problem.prior}
     texts = {
-        "realistic": (f"{setting} likelihood: its figure 2.", evaluation.sampler_table(cases)),
+        "realistic": (f"{setting} likelihood: its figure 2.", sampler_table(cases)),
         "wide": ("The same with any burnup allowed: its figure 3.", burnup_findings(cases)),
         "wrong": (f"The same with every range of burnup times {WRONG_BY}: its figure 4.", None),
     }

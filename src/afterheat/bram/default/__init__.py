@@ -1,1 +1,0 @@
-"""The default method: correlated errors, and a calibrated test of a history."""

@@ -1,1 +1,0 @@
-"""The likelihood's errors and the experiments of Jung et al."""
