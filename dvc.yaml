@@ -37,12 +37,8 @@ stages:
     params: [seed, bias.data]
     deps:
       - src/afterheat/bias/data.py
-      - src/afterheat/bias/domain.py
       - src/afterheat/bias/physics.py
-      - src/afterheat/bias/quantity.py
-      - src/afterheat/bias/schemas.py
       - src/afterheat/bias/settings.py
-      - src/afterheat/bias/simulator.py
       - src/afterheat/depletion
       - src/afterheat/core
     outs: [data/bias]

@@ -8,18 +8,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from afterheat.bias import comparison, data, simulator, uncertainty
+from afterheat.bias import comparison, data, uncertainty
+from afterheat.bias.applicability import Domain, Similarity
+from afterheat.bias.benchmarks import read_benchmarks
 from afterheat.bias.casks import cask_totals
 from afterheat.bias.comparison import DEFAULT, FOREST, MOCABA, Evidence
-from afterheat.bias.domain import Domain
-from afterheat.bias.evaluation import method_table
+from afterheat.bias.data import Deviations
+from afterheat.bias.findings import method_table
 from afterheat.bias.model import Z_ONE_SIDED, DefaultModel, PaperModel
-from afterheat.bias.paper import mocaba, protocol
-from afterheat.bias.paper.significance import covariance_factor
+from afterheat.bias.paper import gaussian, protocol
+from afterheat.bias.paper.gaussian import covariance_factor
 from afterheat.bias.scope import Applications, Scope
 from afterheat.bias.settings import Settings
-from afterheat.bias.similarity import Similarity
-from afterheat.bias.simulator import Deviations
 from afterheat.core.arrays import FloatArray
 from afterheat.core.parallel import parallel_map
 from afterheat.core.settings import load_settings
@@ -59,21 +59,21 @@ class Fleet:
         rng, settings = np.random.default_rng([seed, 1]), self.settings.data
         if not misread:
             settings = settings.model_copy(update={"misreading_pct": 0})
-        shared = simulator.shared_truth(self.rows, self.errors, settings, rng)
-        return shared, simulator.measure(self.rows, shared, self.errors, settings, rng)
+        shared = data.shared_truth(self.rows, self.errors, settings, rng)
+        return shared, data.measure(self.rows, shared, self.errors, settings, rng)
 
 
 @cache
 def fleet(seed: int) -> Fleet:
     settings, rng = load_settings("bias", Settings), np.random.default_rng([seed, 2])
-    rows = simulator.draw_rows(settings.data, rng)
-    errors = simulator.deviations(rows, settings.data.draws, rng)
+    rows = data.draw_rows(settings.data, rng)
+    errors = data.deviations(rows, settings.data.draws, rng)
     rows["calculated_W"] = errors.nominal
-    rows["measurement_sd_W"] = simulator.stated_sd(rows, errors.nominal)
+    rows["measurement_sd_W"] = data.stated_sd(rows, errors.nominal)
     count = settings.data.measurements
     # Each campaign replaces these measurements; without a mass no second code is run.
     table = rows[:count].drop(columns="uranium_kg").assign(measured_W=errors.nominal[:count] + 1)
-    benchmarks = data.read_benchmarks(table, None, settings)
+    benchmarks = read_benchmarks(table, None, settings)
     spread = uncertainty.from_depletion(benchmarks, None, settings.draws, settings.assumed, seed)
     cases = benchmarks.cases
     similarity = Similarity.fit(cases, True, spread.factor, spread.burnup_sd, spread.applications)
@@ -97,7 +97,7 @@ def _oracle_bound(world: Fleet, seed: int) -> FloatArray:
     noise = by_design * same("assembly_id") + np.diag((rows["measurement_sd_W"] / nominal) ** 2)
     noise += (settings.calorimeter_sd_pct / 100) ** 2 * same("facility")
     read = world.simulate(seed, misread=False)[1]["measured_W"].to_numpy() / nominal - 1
-    mean, covariance = mocaba.update(shared, noise[:count, :count], read[:count])
+    mean, covariance = gaussian.mocaba_update(shared, noise[:count, :count], read[:count])
     spread = np.sqrt(np.diag(covariance)) + np.sqrt(np.diag(by_design))
     return (nominal * (1 + mean + Z_ONE_SIDED * spread))[count:]
 
@@ -120,7 +120,7 @@ def _papers_methods(
         * both[["scale"]].to_numpy()
     )
     noise = both["measurement_sd"].to_numpy() ** 2
-    mean, covariance = mocaba.update(
+    mean, covariance = gaussian.mocaba_update(
         factor @ factor.T, np.diag(noise[: len(drawn)]), evidence.bias[drawn]
     )
     sd = np.sqrt(np.diag(covariance) + noise)

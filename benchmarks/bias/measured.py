@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from afterheat.bias import study, uncertainty
-from afterheat.bias.paper import mocaba
+from afterheat.bias.paper import gaussian
 from afterheat.bias.physics import own_heat
 from afterheat.bias.settings import Settings
 from afterheat.core.reference import reference_file
@@ -76,7 +76,7 @@ def criticality(folder: Path) -> pd.DataFrame:
         return factor @ np.linalg.solve(precision, scaled.T @ (bias / noise)[seen])
 
     left_out = [closed_form(~np.eye(len(bias), dtype=bool)[at])[at] for at in range(len(bias))]
-    updated, _ = mocaba.update(factor @ factor.T, np.diag(noise**2), bias)
+    updated, _ = gaussian.mocaba_update(factor @ factor.T, np.diag(noise**2), bias)
     rows = [
         check(
             "largest gap to closed form, left out",

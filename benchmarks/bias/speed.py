@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.ensemble import RandomForestRegressor
 
-from afterheat.bias import comparison, simulator
+from afterheat.bias import comparison, data
 from afterheat.bias.data import make_data
 from afterheat.bias.paper import protocol
 from afterheat.bias.settings import Settings
@@ -74,7 +74,7 @@ def sizes(folder: Path) -> pd.DataFrame:
     with TemporaryDirectory() as scratch:
         work = Path(scratch)
         make_data(settings.data, 1, work)
-        fuel = simulator.draw_fleet(10_000, "U", np.random.default_rng(1))
+        fuel = data.draw_fleet(10_000, "U", np.random.default_rng(1))
         write_table(fuel, work / "fleet.csv")
         commands = {
             "1000 benchmarks": ["run", "bias", "--data", "benchmarks.csv", "--name", "large"],

@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from afterheat.bias import simulator, study
+from afterheat.bias import data, study
 
 
 def fleet(count, prefix, seed):
     """Assemblies with a rough calculated heat, which is 2% high for PWRs and 1% low for BWRs."""
-    table = simulator.draw_fleet(count, prefix, np.random.default_rng(seed))
+    table = data.draw_fleet(count, prefix, np.random.default_rng(seed))
     heat = 0.11 * table["burnup_MWd_kgU"] * table["uranium_kg"] / np.sqrt(table["cooling_years"])
     share = np.where(table["reactor_type"] == "PWR", 0.02, -0.01)
     return table.assign(calculated_W=heat, true_W=heat * (1 - share))

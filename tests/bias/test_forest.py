@@ -3,8 +3,12 @@ import pytest
 from sklearn.tree import DecisionTreeRegressor
 
 from afterheat.bias.paper.forest import Growth, draw_bags, out_of_bag, weights_at_unity
-from afterheat.bias.paper.outliers import cooks_distance, outlier_scores
-from afterheat.bias.paper.protocol import draw_resamples, forest_leave_one_out
+from afterheat.bias.paper.protocol import (
+    cooks_distance,
+    draw_resamples,
+    forest_leave_one_out,
+    outlier_scores,
+)
 
 
 def scikit_trees(x, y, bags, growth):

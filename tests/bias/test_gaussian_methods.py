@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from afterheat.bias.model import tolerance_factor, upper_bound
-from afterheat.bias.paper import mocaba
-from afterheat.bias.paper.significance import (
+from afterheat.bias.paper import gaussian
+from afterheat.bias.paper.gaussian import (
     combined_z_score,
     correlation_between,
     covariance_factor,
@@ -28,7 +28,7 @@ def test_mocaba_is_the_gaussian_update_in_information_form(seed):
     prior, noise, bias = problem(seed)
     seen = np.eye(5, 7)
     covariance = np.linalg.inv(np.linalg.inv(prior) + seen.T @ np.linalg.inv(noise) @ seen)
-    mean, posterior = mocaba.update(prior, noise, bias)
+    mean, posterior = gaussian.mocaba_update(prior, noise, bias)
     assert posterior == pytest.approx(covariance)
     assert mean == pytest.approx(covariance @ seen.T @ np.linalg.solve(noise, bias))
 
@@ -37,8 +37,8 @@ def test_mocaba_is_the_gaussian_update_in_information_form(seed):
 def test_leaving_one_out_equals_an_update_without_it(seed):
     prior, noise, bias = problem(seed, cases=5)
     noise = np.diag(np.diag(noise))
-    mean, covariance = mocaba.update(prior, noise[:4, :4], bias[:4])
-    predicted, sd = mocaba.leave_one_out(prior + noise, bias)
+    mean, covariance = gaussian.mocaba_update(prior, noise[:4, :4], bias[:4])
+    predicted, sd = gaussian.mocaba_leave_one_out(prior + noise, bias)
     assert predicted[4] == pytest.approx(mean[4])
     assert sd[4] ** 2 == pytest.approx(covariance[4, 4] + noise[4, 4])
 

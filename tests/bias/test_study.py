@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from afterheat.bias import study
-from afterheat.bias.baselines import moments_of_others
 from afterheat.bias.casks import cask_totals
+from afterheat.bias.comparison import moments_of_others
 from afterheat.core.models import predict_table
 
 

@@ -7,17 +7,15 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from afterheat.bias.baselines import mean_of_others, moments_by_type, moments_of_others
+from afterheat.bias.applicability import Loadings
 from afterheat.bias.default import hierarchical
 from afterheat.bias.default.effects import Effects
 from afterheat.bias.default.hierarchical import Design, Priors
 from afterheat.bias.paper import protocol
 from afterheat.bias.paper.forest import Growth
-from afterheat.bias.paper.outliers import outlier_scores
-from afterheat.bias.paper.protocol import Resampled
-from afterheat.bias.paper.significance import correlation_between, measurement_covariance
+from afterheat.bias.paper.gaussian import correlation_between, measurement_covariance
+from afterheat.bias.paper.protocol import Resampled, outlier_scores
 from afterheat.bias.settings import Settings
-from afterheat.bias.similarity import Loadings
 from afterheat.core.arrays import BoolArray, FloatArray, IntArray, blocks
 from afterheat.core.parallel import parallel_map
 from afterheat.core.statistics.held_out import group_folds
@@ -162,3 +160,27 @@ def _held_out_moments(
             posterior.chain(chain), design.take(rows)
         )
     return moments
+
+
+def mean_of_others(values: FloatArray, assembly: IntArray) -> FloatArray:
+    """For each row, the mean over the rows of all other assemblies."""
+    own_sum, own_rows = np.bincount(assembly, values)[assembly], np.bincount(assembly)[assembly]
+    return (values.sum() - own_sum) / (len(values) - own_rows)
+
+
+def moments_of_others(values: FloatArray, assembly: IntArray) -> tuple[FloatArray, FloatArray]:
+    """The other assemblies' mean, and the sd with which it predicts one more."""
+    mean, others = mean_of_others(values, assembly), len(set(assembly)) - 1
+    variance = np.maximum(mean_of_others(values**2, assembly) - mean**2, 0)
+    return mean, np.sqrt(variance * (others + 1) / (others - 1))
+
+
+def moments_by_type(
+    bias: FloatArray, assembly: IntArray, reactor_type: pd.Series
+) -> tuple[FloatArray, FloatArray]:
+    """`moments_of_others` within each reactor type that has three assemblies or more."""
+    mean, sd = moments_of_others(bias, assembly)
+    for rows in reactor_type.groupby(reactor_type).indices.values():
+        if len(set(assembly[rows])) > 2:
+            mean[rows], sd[rows] = moments_of_others(bias[rows], assembly[rows])
+    return mean, sd

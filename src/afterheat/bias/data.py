@@ -1,202 +1,132 @@
-"""The benchmarks table: reading it, choosing the code, and generating the default one."""
+"""A simulated measurement campaign, shaped like that of Shama et al. (2023), with known truth.
 
-from dataclasses import dataclass
+True heat is the depletion model's under hidden errors: one draw of nuclear data for all, one
+design error for each reactor type, and one more for each assembly.
+"""
+
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from afterheat.bias import simulator
-from afterheat.bias.domain import MIN_OF_TYPE
-from afterheat.bias.physics import own_heat
-from afterheat.bias.quantity import UNNAMED, Quantity
-from afterheat.bias.schemas import HEAT_BENCHMARKS, OTHER_BENCHMARKS
-from afterheat.bias.settings import DataSettings, Settings
-from afterheat.core.errors import InputError, did_you_mean, refuse, source_of
-from afterheat.core.tables import check_table, write_table
-from afterheat.depletion import schemas
+from afterheat.bias.physics import own_heat, perturbed_heat
+from afterheat.bias.settings import DataSettings
+from afterheat.core.arrays import FloatArray
+from afterheat.core.tables import write_table
 from afterheat.depletion.designs import TYPICAL
 
-MIN_ASSEMBLIES = 6
-MAX_FACILITIES = 20
-# No code is off by these factors; a unit is.
-MAX_HEAT_RATIO = 3.0
-MAX_OTHER_RATIO = 20.0
-# Below this share of the value, an uncertainty is lost in the rounding of the covariances.
-LEAST_RELATIVE_SD = 1e-6
-# What one assembly's rows must agree on, to 1%.
-IDENTITY = ("reactor_type", "lattice", "enrichment_wt_pct", "burnup_MWd_kgU")
+
+class Group(NamedTuple):
+    """Assemblies of one kind, measured in one place. Pairs are ranges."""
+
+    facility: str
+    reactor_type: str
+    share: float
+    lattices: tuple[str, ...]
+    uranium_kg: tuple[float, float]
+    burnup_MWd_kgU: tuple[float, float]
+    cooling_years: tuple[float, float]
+    # Assumed: the measurement's sd (W) at no heat, and its growth with the heat.
+    noise: tuple[float, float]
 
 
-@dataclass(frozen=True)
-class Benchmarks:
-    """The usable rows of the user's `table`, and the same rows as `cases`.
-
-    Those add `assembly` (the unit that splits keep whole), `measured`, and `second`, another
-    code's value. `left_out` gives the row and reason of the rest.
-    """
-
-    quantity: Quantity
-    table: pd.DataFrame
-    cases: pd.DataFrame
-    codes: tuple[str, str]
-    left_out: pd.DataFrame
-    notes: tuple[str, ...]
+GROUPS = (
+    Group("A", "PWR", 34 / 98, ("15x15", "17x17"), (430, 465), (19, 51), (10, 27), (2.8, 0.0074)),
+    Group(
+        "A", "BWR", 50 / 98, ("8x8", "9x9", "10x10"), (174, 185), (15, 47), (10, 27), (1.9, 0.0033)
+    ),
+    Group("B", "PWR", 14 / 98, ("14x14",), (360, 390), (27, 39), (3, 8), (2.8, 0.006)),
+)
 
 
-def read_benchmarks(
-    frame: pd.DataFrame, cycles: pd.DataFrame | None, settings: Settings
-) -> Benchmarks:
-    """Check a table of either kind, and calculate its heat if the built-in code is wanted."""
-    heat = "measured_W" in frame or ("reactor_type" in frame and "measured" not in frame)
-    heat |= "reactor_type" in frame and "id" not in frame
-    table = check_table(frame, HEAT_BENCHMARKS if heat else OTHER_BENCHMARKS)
-    table = _of_facilities(table, settings.facilities)
-    if not heat and not (settings.samples or settings.correlation):
-        raise InputError(
-            f"{source_of(table)} is not a table of decay heats (it has no measured_W), so the "
-            "depletion model cannot correlate its cases. Set bias.samples or bias.correlation."
-        )
-    if not heat and (settings.code == "afterheat" or cycles is not None):
-        raise InputError("bias.code=afterheat and --cycles need a table of assemblies.")
-    if heat:
-        schemas.check_combinations(table)
-    quantity, codes, values = _heat_codes(table, cycles, settings) if heat else _other_codes(table)
-    cases = quantity.cases(table, values[0]).assign(
-        measured=table[f"measured{quantity.suffix}"], second=values[1]
-    )
-    cases["assembly"] = _assemblies(table) if heat else cases["id"]
-    cases["id"] = cases["id"].fillna(cases["assembly"])
-    reason = pd.Series("", table.index)
-    reason[table.duplicated()] = "repeats an earlier row exactly"
-    reason[cases["calculated"].isna()] = f"has no value from {codes[0]}"
-    left_out = pd.DataFrame({"id": cases["id"], "reason": reason})[reason != ""].reset_index()
-    # In this order, the results do not depend on that of the file.
-    cases = cases[reason == ""].sort_values(["assembly", "calculated", "measured"])
-    table = table.loc[cases.index]
-    notes = _complete(cases, table, quantity, settings)
-    _check_size(cases, table, heat)
-    return Benchmarks(quantity, table, cases, codes, left_out, notes)
+class Deviations(NamedTuple):
+    """Rows' nominal heat in W, and its relative changes by (draw, row)."""
+
+    nominal: FloatArray
+    nuclear: FloatArray
+    design: FloatArray
 
 
-def _of_facilities(table: pd.DataFrame, facilities: list[str]) -> pd.DataFrame:
-    known = sorted(set(table["facility"].dropna())) if "facility" in table else []
-    for name in set(facilities) - set(known):
-        hint = did_you_mean(name, known) or f" It has: {', '.join(known) or 'none'}."
-        raise InputError(f"bias.facilities: {source_of(table)} has no facility {name!r}.{hint}")
-    return table[table["facility"].isin(facilities)] if facilities else table
+def draw_fleet(count: int, prefix: str, rng: np.random.Generator) -> pd.DataFrame:
+    """Assemblies in the groups' shares, with the facility that would measure each."""
+    edges = np.round(count * np.cumsum([0, *(group.share for group in GROUPS)])).astype(int)
+    parts = []
+    for group, size in zip(GROUPS, np.diff(edges), strict=True):
+        burnup = rng.uniform(*group.burnup_MWd_kgU, size)
+        part = {
+            "facility": group.facility,
+            "reactor_type": group.reactor_type,
+            "lattice": rng.choice(group.lattices, size),
+            # Fuel is enriched for the burnup that it is meant to reach.
+            "enrichment_wt_pct": 1.5 + 0.05 * burnup + rng.uniform(-0.6, 0.6, size),
+            "burnup_MWd_kgU": burnup,
+            "cooling_years": rng.uniform(*group.cooling_years, size),
+            "uranium_kg": rng.uniform(*group.uranium_kg, size),
+        }
+        parts.append(pd.DataFrame(part))
+    fleet = pd.concat(parts, ignore_index=True).round(3)
+    fleet.insert(0, "assembly_id", [f"{prefix}{number:03d}" for number in range(1, count + 1)])
+    return fleet
 
 
-Codes = tuple[Quantity, tuple[str, str], tuple[np.ndarray, np.ndarray]]
+def draw_rows(settings: DataSettings, rng: np.random.Generator) -> pd.DataFrame:
+    """The campaign's measurements, then the applications. Repeats follow within three years."""
+    fleet = draw_fleet(settings.assemblies, "M", rng)
+    # As at Clab, some assemblies are measured again and again, and most only once.
+    favourites = fleet[fleet["facility"] == "A"].sample(frac=0.4, random_state=rng)
+    repeats = favourites.sample(settings.measurements - len(fleet), replace=True, random_state=rng)
+    repeats["cooling_years"] += rng.uniform(0.01, 3, len(repeats))
+    measured = pd.concat([fleet, repeats.round(3)]).sort_values(["assembly_id", "cooling_years"])
+    return pd.concat([measured, draw_fleet(settings.applications, "U", rng)], ignore_index=True)
 
 
-def _heat_codes(table: pd.DataFrame, cycles: pd.DataFrame | None, settings: Settings) -> Codes:
-    """The code to validate, and a second for the outliers: the first two that have values."""
-    values = {
-        name: table[name].to_numpy()
-        for name in ("calculated_W", "second_calculated_W")
-        if name in table and table[name].notna().any()
-    }
-    if settings.code == "table" and "calculated_W" not in values:
-        raise InputError(f"bias.code=table, but {source_of(table)} has no calculated_W.")
-    own_code = settings.code == "afterheat" or "calculated_W" not in values
-    has_mass = "uranium_kg" in table and table["uranium_kg"].notna().any()
-    if own_code and not has_mass:
-        raise InputError(
-            f"{source_of(table)} needs calculated_W from your code, or uranium_kg for Afterheat "
-            "to calculate watts."
-        )
-    if own_code:
-        values = {"Afterheat": own_heat(table, cycles)} | values
-    for name, calculated in values.items():
-        _check_units(table, "measured_W", name, calculated, MAX_HEAT_RATIO)
-    if (
-        not own_code
-        and len(values) == 1
-        and has_mass
-        and not (settings.samples or settings.correlation)
-    ):
-        values["Afterheat"] = own_heat(table, cycles)
-    (first, calculated), (second, other), *_ = [*values.items(), ("", np.full(len(table), np.nan))]
-    return Quantity(heat=True, own_code=own_code), (first, second), (calculated, other)
+def deviations(rows: pd.DataFrame, draws: int, rng: np.random.Generator) -> Deviations:
+    """Draws of the hidden errors, apart from any that a study makes with its own seed."""
+    return Deviations(*perturbed_heat(rows, None, draws, int(rng.integers(2**31)))[:3])
 
 
-def _other_codes(table: pd.DataFrame) -> Codes:
-    calculated = table["calculated"].to_numpy()
-    # Near zero, a bias is no share of the value.
-    relative = (calculated > 0).all() and (table["measured"] > 0).all()
-    if relative:
-        _check_units(table, "measured", "calculated", calculated, MAX_OTHER_RATIO)
-    unit = (
-        None if relative else float(table[["calculated", "measured"]].abs().mean(axis=None)) or 1.0
-    )
-    second = table.get("second_calculated", pd.Series(np.nan, table.index))
-    codes = ("calculated", "second_calculated" if second.notna().any() else "")
-    return Quantity(heat=False, unit=unit), codes, (calculated, second.to_numpy())
+def shared_truth(
+    rows: pd.DataFrame, errors: Deviations, settings: DataSettings, rng: np.random.Generator
+) -> FloatArray:
+    """Heat in W under one campaign's shared errors, before each assembly's own."""
+    nuclear = errors.nuclear[rng.integers(len(errors.nuclear))]
+    design = _one_draw_for_each(rows["reactor_type"], errors.design, rng)
+    return errors.nominal * (1 + nuclear) * (1 + settings.shared_design * design)
 
 
-def _check_units(
-    table: pd.DataFrame, column: str, code: str, calculated: np.ndarray, ratio: float
-) -> None:
-    off = np.abs(np.log(calculated / table[column])) > np.log(ratio)
-    refuse(
-        table, off, column, f"differs from {code} by over a factor of {ratio:g}. Check the units"
-    )
+def measure(
+    rows: pd.DataFrame,
+    shared: FloatArray,
+    errors: Deviations,
+    settings: DataSettings,
+    rng: np.random.Generator,
+) -> pd.DataFrame:
+    """The rows with `true_W`, and with what their facility would read."""
+    true = shared * (1 + _one_draw_for_each(rows["assembly_id"], errors.design, rng))
+    sd = stated_sd(rows, errors.nominal)
+    facility, names = pd.factorize(rows["facility"])
+    gain = 1 + rng.normal(0, settings.calorimeter_sd_pct / 100, len(names))[facility]
+    read = rng.normal(true * gain, sd)
+    benchmarks = rows["assembly_id"].iloc[: settings.measurements]
+    enough = benchmarks[benchmarks.map(benchmarks.value_counts()) >= settings.misreadings]
+    if len(enough):
+        misread = np.flatnonzero(benchmarks == rng.choice(enough.unique()))[: settings.misreadings]
+        read[misread] *= 1 - settings.misreading_pct / 100
+    return rows.assign(measured_W=read, measurement_sd_W=sd, true_W=true)
 
 
-def _assemblies(table: pd.DataFrame) -> pd.Series:
-    """Each row's assembly. Unnamed rows with the same design and burnup count as one."""
-    first_row = table.index.to_series().groupby([table[name] for name in IDENTITY]).transform("min")
-    names = first_row.map(table["id"]) if "id" in table else "row " + first_row.astype("str")
-    names = table["assembly_id"].fillna(names) if "assembly_id" in table else names
-    for column in IDENTITY:
-        values, first = table[column], table[column].groupby(names).transform("first")
-        differs = (
-            values != first if values.dtype != float else (values - first).abs() > 0.01 * first
-        )
-        cause = "differs from an earlier row of this assembly_id. Give each assembly its own id"
-        refuse(table, differs, column, cause)
-    return names
+def stated_sd(rows: pd.DataFrame, heat: FloatArray) -> FloatArray:
+    """The standard deviation, in W, of each row's measurement noise."""
+    noise = {(group.facility, group.reactor_type): group.noise for group in GROUPS}
+    keys = zip(rows["facility"], rows["reactor_type"], strict=True)
+    floor, growth = np.transpose([noise[key] for key in keys])
+    return floor + growth * heat
 
 
-def _complete(
-    cases: pd.DataFrame, table: pd.DataFrame, quantity: Quantity, settings: Settings
-) -> tuple[str, ...]:
-    """Fill in the facilities and uncertainties that are not stated, and say what was assumed."""
-    sd, column = cases["measurement_sd"], f"measurement_sd{quantity.suffix}"
-    refuse(
-        table, sd < LEAST_RELATIVE_SD * cases["scale"], column, "is too small for an uncertainty"
-    )
-    if quantity.heat:
-        refuse(table, sd > cases["measured"], column, "is more than the measured heat itself")
-    at_100_W = settings.assumed.measurement_sd_at_100_W
-    cases["measurement_sd"] = sd.fillna(at_100_W * np.sqrt(cases["calculated"].abs() / 100))
-    cases["facility"] = cases["facility"].fillna(UNNAMED)
-    assumed = (
-        f"{sd.isna().sum()} row(s) state no measurement uncertainty. It is assumed to be "
-        f"{at_100_W:g} W at 100 W, growing as the square root of the heat."
-    )
-    return (assumed,) if sd.isna().any() else ()
-
-
-def _check_size(cases: pd.DataFrame, table: pd.DataFrame, heat: bool) -> None:
-    count = cases["assembly"].nunique()
-    if count < MIN_ASSEMBLIES:
-        raise InputError(
-            f"{source_of(table)} has {count} distinct benchmark(s) with a calculated value. "
-            f"A bias and its scatter need at least {MIN_ASSEMBLIES}."
-        )
-    if heat and cases.groupby("reactor_type")["assembly"].nunique().max() < MIN_OF_TYPE:
-        raise InputError(
-            f"{source_of(table)}: a bound needs {MIN_OF_TYPE} assemblies of one reactor_type."
-        )
-    if (facilities := cases["facility"].nunique()) > MAX_FACILITIES:
-        raise InputError(
-            f"{source_of(table)}, column facility: it names {facilities} facilities, and at most "
-            f"{MAX_FACILITIES} are allowed. Merge the small ones."
-        )
-    if (cases["calculated"] == cases["measured"]).all():
-        raise InputError(f"{source_of(table)}: the calculated and measured columns are the same.")
+def _one_draw_for_each(names: pd.Series, draws: FloatArray, rng: np.random.Generator) -> FloatArray:
+    codes, distinct = pd.factorize(names)
+    return draws[rng.integers(len(draws), size=len(distinct))[codes], np.arange(len(names))]
 
 
 def make_data(settings: DataSettings, seed: int, folder: Path) -> None:
@@ -205,10 +135,10 @@ def make_data(settings: DataSettings, seed: int, folder: Path) -> None:
     The second code is the depletion model on JEFF's yields and decay data.
     """
     rng = np.random.default_rng(seed)
-    rows = simulator.draw_rows(settings, rng)
-    errors = simulator.deviations(rows, settings.draws, rng)
-    shared = simulator.shared_truth(rows, errors, settings, rng)
-    rows = simulator.measure(rows, shared, errors, settings, rng)
+    rows = draw_rows(settings, rng)
+    errors = deviations(rows, settings.draws, rng)
+    shared = shared_truth(rows, errors, settings, rng)
+    rows = measure(rows, shared, errors, settings, rng)
     benchmarks = rows.iloc[: settings.measurements].drop(columns="true_W")
     power = benchmarks["reactor_type"].map(lambda kind: TYPICAL[kind].specific_power_W_gU)
     benchmarks["second_calculated_W"] = own_heat(

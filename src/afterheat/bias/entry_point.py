@@ -20,7 +20,7 @@ class BiasStudy(Study[Settings]):
         return run(job)
 
     def load(self, state: dict[str, Any], version: int) -> Model:
-        from afterheat.bias.model import load
+        from afterheat.bias.stored import load
 
         return load(state, version)
 

@@ -134,10 +134,6 @@ class DefaultModel(_Registered):
         }
         return estimates, self.effects.of_true_value(design) @ self.influence
 
-    def state(self) -> dict[str, Any]:
-        parts = {"effects": vars(self.effects), "posterior": vars(self.posterior)}
-        return vars(self) | parts | {"scope": self.scope.state()}
-
 
 @dataclass(frozen=True)
 class PaperModel(_Registered):
@@ -203,15 +199,3 @@ class PaperModel(_Registered):
             "bound": corrected + self.tolerance_factor * sd,
         }
         return estimates, weights
-
-    def state(self) -> dict[str, Any]:
-        return vars(self) | {"scope": self.scope.state()}
-
-
-def load(state: dict[str, Any], version: int) -> DefaultModel | PaperModel:
-    """The model whose `state()` this is."""
-    state = state | {"scope": Scope.from_state(state["scope"])}
-    if "posterior" not in state:
-        return PaperModel(**state)
-    state |= {"effects": Effects(**state["effects"]), "posterior": Posterior(**state["posterior"])}
-    return DefaultModel(**state)

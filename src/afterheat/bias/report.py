@@ -1,13 +1,28 @@
-"""The report's words and tables."""
+"""The report: its words, its tables, and figures after those of Shama et al. (2023)."""
 
+from typing import Any
+
+import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 
-from afterheat.bias import evaluation, plots
-from afterheat.bias.comparison import DEFAULT
-from afterheat.bias.data import Benchmarks
-from afterheat.bias.findings import ALL_ROWS, WITHOUT_OUTLIERS, Findings
-from afterheat.bias.uncertainty import Uncertainty
-from afterheat.core.statistics.intervals import Z_95, wilson_interval
+from afterheat.bias.benchmarks import Benchmarks
+from afterheat.bias.comparison import DEFAULT, FOREST, MOCABA, Comparison, Evidence
+from afterheat.bias.findings import (
+    ALL_ROWS,
+    WITHOUT_OUTLIERS,
+    Findings,
+    bias_table,
+    combined_z_table,
+    groups,
+    r_squared,
+    subgroup_table,
+)
+from afterheat.bias.paper.gaussian import correlation_between
+from afterheat.bias.quantity import Quantity
+from afterheat.bias.uncertainty import Sources, Uncertainty
+from afterheat.core.statistics.intervals import Z_95, rmse, wilson_interval
+from afterheat.core.study.plots import COLORS, new_figure, plain
 from afterheat.core.study.result import Topic
 
 
@@ -60,7 +75,7 @@ def _margin(findings: Findings) -> list[Topic]:
         f"{findings.used}. Held out, {findings.in_domain.mean():.0%} of the benchmarks fall in the "
         "area of applicability of the rest."
     )
-    found = [Topic("The margin", text, figure=plots.margins(cases, findings.margin_pct, quantity))]
+    found = [Topic("The margin", text, figure=margins(cases, findings.margin_pct, quantity))]
     if findings.truth is not None:
         text = (
             "The campaign is simulated, so the true heat of its unmeasured assemblies is known. "
@@ -86,11 +101,11 @@ def _methods(findings: Findings) -> list[Topic]:
         f"The default's 95% intervals cover {coverage:.1%} of the measurements "
         f"({low:.0%} to {high:.0%}). Bars show one standard deviation over the resamples."
     )
-    figure = plots.predicted_against_observed(whole, quantity)
+    figure = predicted_against_observed(whole, quantity)
     by_group = f"Held-out errors and 95% intervals, {unit}. A lower interval score is better."
     return [
         Topic("Predicting the bias", text, _stacked(findings.scores), figure),
-        Topic("Intervals by group", by_group, evaluation.subgroup_table(whole)),
+        Topic("Intervals by group", by_group, subgroup_table(whole)),
     ]
 
 
@@ -101,7 +116,7 @@ def _benchmarks(findings: Findings) -> list[Topic]:
         f"{label}. The code under study is {benchmarks.codes[0]}.",
         *input_notes(benchmarks, findings.uncertainty),
     ]
-    found = [Topic("The benchmarks", "\n\n".join(text), evaluation.bias_table(findings.codes))]
+    found = [Topic("The benchmarks", "\n\n".join(text), bias_table(findings.codes))]
     if len(benchmarks.left_out):
         found.append(Topic("Rows left out", "No result uses these rows.", benchmarks.left_out))
     return found
@@ -118,14 +133,14 @@ def _uncertainties(findings: Findings) -> list[Topic]:
         )
         table, figure = (
             budget.reset_index(names="reactor_type"),
-            plots.uncertainties(evidence.cases, sources),
+            uncertainties(evidence.cases, sources),
         )
         found = [
             Topic("Uncertainty of the calculation", text, table, figure),
             Topic(
                 "Which parameters matter",
                 "How closely the heat follows each design and operating parameter.",
-                figure=plots.parameter_correlations(sources),
+                figure=parameter_correlations(sources),
             ),
         ]
     text = (
@@ -133,11 +148,11 @@ def _uncertainties(findings: Findings) -> list[Topic]:
         "They do not mean that real assemblies share their design errors."
     )
     text = text if sources else "The correlations of the calculated values, as given."
-    found.append(Topic("Correlations", text, figure=plots.correlation_maps(evidence, sources)))
+    found.append(Topic("Correlations", text, figure=correlation_maps(evidence, sources)))
     if evidence.cases["facility"].nunique() > 1:
         text = "How alike the benchmarks of one facility are, and those of two."
         found.append(
-            Topic("Correlations by facility", text, figure=plots.facility_correlations(evidence))
+            Topic("Correlations by facility", text, figure=facility_correlations(evidence))
         )
     return found
 
@@ -149,7 +164,7 @@ def _significance(findings: Findings) -> Topic:
         "at 5%, given the uncertainties of calculation and measurement. How measurements correlate "
         "within a facility is unknown, so the figure spans the range."
     )
-    figure = plots.combined_z(evaluation.combined_z_table(findings.codes))
+    figure = combined_z(combined_z_table(findings.codes))
     return Topic("Is the bias significant?", text, figure=figure)
 
 
@@ -163,7 +178,7 @@ def _outliers(findings: Findings) -> Topic:
     )
     table = cases[["id", "calculated", "measured"]].join(scores)[scores["outlier"]]
     table = table.drop(columns="outlier").reset_index()
-    figure = plots.outliers(findings.codes, scores, findings.benchmarks.quantity)
+    figure = outliers(findings.codes, scores, findings.benchmarks.quantity)
     return Topic("Outliers", text, table if len(table) else None, figure)
 
 
@@ -178,7 +193,7 @@ def _papers_measures(findings: Findings) -> list[Topic]:
         + " The figure is without the outliers."
         * (rest is not None)
     )
-    figure = rest and plots.predicted_against_observed(rest, quantity)
+    figure = rest and predicted_against_observed(rest, quantity)
     leaf = whole.informing.values
     informing = (
         f"The forest averages the few benchmarks most correlated with its target: "
@@ -187,7 +202,144 @@ def _papers_measures(findings: Findings) -> list[Topic]:
     )
     return [
         Topic("The paper's measures", text, _stacked(findings.protocol), figure),
-        Topic(
-            "What informs the forest", informing, figure=plots.informing_benchmarks(whole, quantity)
-        ),
+        Topic("What informs the forest", informing, figure=informing_benchmarks(whole, quantity)),
     ]
+
+
+BURNUP = "Burnup (MWd/kgU)"
+GREY = COLORS[-1]
+
+
+def _by_group(axes: Any, cases: pd.DataFrame, x: Any, y: Any) -> None:
+    for label, rows in groups(cases).items():
+        axes.plot(
+            np.asarray(x)[rows], np.asarray(y)[rows], "o", ms=4, alpha=0.8, label=plain(label)
+        )
+
+
+def uncertainties(cases: pd.DataFrame, sources: Sources) -> Figure:
+    figure, (left, right) = new_figure(1, 2)
+    budget, burnup = sources.budget(), cases["burnup_MWd_kgU"]
+    names = {"calculated": "both", "design": "design", "nuclear_data": "nuclear data"}
+    for column, label in names.items():
+        left.plot(burnup, budget[f"{column}_sd_pct"], "o", ms=3, label=label)
+    left.set(xlabel=BURNUP, ylabel="Uncertainty of calculated heat (%, 1σ)", ylim=(0, None))
+    _by_group(right, cases, burnup, budget["design_variance_fraction"])
+    right.set(xlabel=BURNUP, ylabel="Design's fraction of the variance")
+    left.set_ylim(top=1.25 * left.get_ylim()[1])
+    left.legend(loc="upper left", ncols=3, fontsize="small", columnspacing=0.5, handletextpad=0)
+    right.legend()
+    return figure
+
+
+def parameter_correlations(sources: Sources) -> Figure:
+    figure, axes = new_figure()
+    names = [
+        name.replace("_", " ").replace("power", "power and burnup") for name in sources.parameters
+    ]
+    axes.boxplot(sources.parameters, tick_labels=names, orientation="horizontal")
+    axes.set(xlabel="Correlation with calculated heat, over the benchmarks")
+    axes.invert_yaxis()
+    return figure
+
+
+def correlation_maps(evidence: Evidence, sources: Sources | None) -> Figure:
+    maps = {"All sources": evidence.correlation}
+    if sources:
+        maps["Nuclear data alone"] = correlation_between(sources.nuclear, sources.nuclear)
+    burnup = evidence.cases.get("burnup_MWd_kgU")
+    order = np.arange(len(evidence.bias)) if burnup is None else np.argsort(-burnup.to_numpy())
+    label = "Benchmark, by id" if burnup is None else "Benchmark, from high burnup to low"
+    figure, panels = new_figure(1, len(maps), squeeze=False)
+    for axes, (title, matrix) in zip(panels[0], maps.items(), strict=True):
+        image = axes.imshow(matrix[np.ix_(order, order)], vmax=1)
+        axes.set(title=title, xlabel=label, ylabel=label)
+        axes.grid(False)
+        figure.colorbar(image, label="Correlation", shrink=0.8)
+    return figure
+
+
+def facility_correlations(evidence: Evidence) -> Figure:
+    """Within and between the four largest facilities."""
+    cases, (figure, axes) = evidence.cases, new_figure()
+    facility, assembly = cases["facility"].to_numpy(), cases["assembly"].to_numpy()
+    names = sorted(cases["facility"].value_counts().index[:4])
+    for at, first in enumerate(names):
+        for second in names[at:]:
+            pairs = np.outer(facility == first, facility == second) & (
+                assembly[:, None] != assembly
+            )
+            if pairs.any():
+                low, median, high = np.quantile(evidence.correlation[pairs], [0.025, 0.5, 0.975])
+                bars, label = [[median - low], [high - median]], plain(f"{first} with {second}")
+                axes.errorbar([median], [label], xerr=bars, fmt="o", color=COLORS[0], capsize=4)
+    axes.set(xlabel="Correlation between benchmarks (median and central 95%)")
+    return figure
+
+
+def combined_z(table: pd.DataFrame) -> Figure:
+    figure, axes = new_figure()
+    axes.axhspan(-Z_95, Z_95, color=GREY, alpha=0.12, lw=0, label="not significant at 5%")
+    for (code, kind), curve in table.groupby(["code", "reactor_type"], sort=False):
+        axes.plot(curve["correlation"], curve["combined_z"], "o-", ms=3, label=f"{code}, {kind}")
+    axes.set(xlabel="Assumed correlation between measurements at one facility", ylabel="Combined z")
+    axes.legend(ncols=2)
+    return figure
+
+
+def outliers(codes: dict[str, Evidence], scores: pd.DataFrame, quantity: Quantity) -> Figure:
+    figure, panels = new_figure(2, len(codes), squeeze=False, sharex=True, sharey="row")
+    for (top, bottom), prefix, (code, evidence) in zip(
+        panels.T, ("", "second_"), codes.items(), strict=False
+    ):
+        rows, measured = scores.loc[evidence.cases.index], evidence.cases["measured"]
+        _by_group(top, evidence.cases, measured, evidence.bias)
+        if (flagged := rows["outlier"].to_numpy()).any():
+            top.plot(
+                measured[flagged], evidence.bias[flagged], "ko", ms=11, mfc="none", label="outlier"
+            )
+        top.set(title=code, ylabel=quantity.label("Calculated − measured"))
+        bottom.vlines(measured, 0, rows[f"{prefix}cooks_distance"], color=GREY)
+        bottom.set(xlabel=quantity.label("Measured"), ylabel="Cook's distance")
+    panels[0, 0].legend(fontsize="small")
+    return figure
+
+
+def predicted_against_observed(comparison: Comparison, quantity: Quantity) -> Figure:
+    figure, panels = new_figure(1, 3, sharex=True, sharey=True)
+    cases, bias = comparison.evidence.cases, comparison.evidence.bias
+    for axes, name in zip(panels, (DEFAULT, FOREST, MOCABA), strict=True):
+        predicted, _, resampled = comparison.methods[name]
+        axes.errorbar(bias, predicted, resampled.by_row("std"), fmt="none", color=GREY, lw=0.6)
+        _by_group(axes, cases, bias, predicted)
+        axes.axline((0, 0), slope=1, color=GREY, lw=1)
+        scores = (
+            f"RMSE {quantity.show(rmse(bias - predicted))}, R² {r_squared(bias, predicted):.2f}"
+        )
+        axes.set(title=f"{name}\n{scores}", xlabel=quantity.label("Observed bias"))
+    panels[0].set_ylabel(quantity.label("Predicted bias"))
+    panels[0].legend()
+    return figure
+
+
+def informing_benchmarks(comparison: Comparison, quantity: Quantity) -> Figure:
+    figure, (left, right) = new_figure(1, 2)
+    bias = comparison.evidence.bias
+    order, places = np.argsort(bias), np.arange(1, len(bias) + 1)
+    left.plot(places, bias[order], "o", ms=3, label="observed")
+    left.plot(places, comparison.methods[FOREST].bias[order], "o", ms=3, label="the forest's")
+    left.set(xlabel="Benchmark, in order of observed bias", ylabel=quantity.label("Bias"))
+    left.legend()
+    right.hist(comparison.informing.values.ravel(), bins=20)
+    right.set(xlabel="Benchmarks in the forest's leaf (mean over trees)", ylabel="Predictions")
+    return figure
+
+
+def margins(cases: pd.DataFrame, margin_pct: pd.Series, quantity: Quantity) -> Figure:
+    figure, axes = new_figure()
+    x, above = cases["calculated"], 100 * (cases["measured"] - cases["calculated"]) / cases["scale"]
+    _by_group(axes, cases, x, above)
+    axes.plot(x, margin_pct, "k_", label="95/95 bound on the true value")
+    axes.set(xlabel=quantity.label("Calculated"), ylabel="Measured or bound, above calculated (%)")
+    axes.legend()
+    return figure

@@ -1,15 +1,14 @@
 """What both registered models know besides their method: the code, and where they apply."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from afterheat.bias.domain import Domain
+from afterheat.bias.applicability import Domain, Loadings, Similarity
 from afterheat.bias.physics import own_heat
 from afterheat.bias.quantity import Quantity
-from afterheat.bias.similarity import Loadings, Similarity
 from afterheat.core.arrays import BoolArray, FloatArray, blocks
 from afterheat.core.errors import InputError
 from afterheat.depletion.schemas import check_combinations
@@ -94,19 +93,6 @@ class Scope:
             estimates = {"calculated": applications.cases["calculated"].to_numpy()} | estimates
         named = {self.quantity.column(name): values for name, values in estimates.items()}
         return pd.DataFrame(named | informed | verdict, applications.cases.index)
-
-    def state(self) -> dict[str, Any]:
-        parts = {"similarity": self.similarity.state(), "domain": self.domain.state()}
-        return vars(self) | parts | {"quantity": vars(self.quantity)}
-
-    @classmethod
-    def from_state(cls, state: dict[str, Any]) -> Self:
-        parts: dict[str, Any] = {
-            "quantity": Quantity(**state["quantity"]),
-            "similarity": Similarity.from_state(state["similarity"]),
-            "domain": Domain.from_state(state["domain"]),
-        }
-        return cls(**state | parts)
 
 
 def informed_by(weights: FloatArray, names: list[str]) -> dict[str, Any]:

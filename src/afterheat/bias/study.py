@@ -2,22 +2,35 @@
 
 import pandas as pd
 
-from afterheat.bias import comparison, data, evaluation, report, uncertainty
+from afterheat.bias import comparison, report, uncertainty
+from afterheat.bias.applicability import Domain, Similarity
+from afterheat.bias.benchmarks import (
+    ANY_BENCHMARKS,
+    MIN_ASSEMBLIES,
+    TRUTH,
+    Benchmarks,
+    read_benchmarks,
+)
 from afterheat.bias.comparison import DEFAULT, FOREST, Evidence
-from afterheat.bias.data import Benchmarks
-from afterheat.bias.domain import Domain
-from afterheat.bias.findings import ALL_ROWS, WITHOUT_OUTLIERS, Findings
+from afterheat.bias.findings import (
+    ALL_ROWS,
+    WITHOUT_OUTLIERS,
+    Findings,
+    held_out_in_domain,
+    method_table,
+    protocol_table,
+    truth_scores,
+)
 from afterheat.bias.model import DefaultModel, PaperModel
-from afterheat.bias.paper.significance import combined_z_score, z_scores
-from afterheat.bias.schemas import ANY_BENCHMARKS, CYCLES, TRUTH
+from afterheat.bias.paper.gaussian import combined_z_score, z_scores
 from afterheat.bias.scope import Scope
 from afterheat.bias.settings import Settings
-from afterheat.bias.similarity import Similarity
 from afterheat.bias.uncertainty import Uncertainty
 from afterheat.core.errors import InputError
 from afterheat.core.messages import warn
 from afterheat.core.study.job import Job
 from afterheat.core.study.result import Candidate, Origin, Result, fingerprint
+from afterheat.depletion.schemas import CYCLES
 
 
 def run(job: Job[Settings]) -> Result:
@@ -29,7 +42,7 @@ def run(job: Job[Settings]) -> Result:
     # The benchmarks, and how their calculated values vary together.
     cycles = job.read(job.tables["cycles"], CYCLES) if job.tables else None
     path = job.data or job.default_data() / "benchmarks.csv"
-    benchmarks = data.read_benchmarks(job.read(path, ANY_BENCHMARKS), cycles, settings)
+    benchmarks = read_benchmarks(job.read(path, ANY_BENCHMARKS), cycles, settings)
     spread = _uncertainty(job, benchmarks, cycles)
     for note in report.input_notes(benchmarks, spread):
         warn(note)
@@ -37,7 +50,7 @@ def run(job: Job[Settings]) -> Result:
     similarity = Similarity.fit(cases, heat, spread.factor, spread.burnup_sd, spread.applications)
     evidence = Evidence(cases, spread.factor, similarity.benchmarks, heat)
     codes = {benchmarks.codes[0]: evidence}
-    if cases["assembly"][cases["second"].notna()].nunique() >= data.MIN_ASSEMBLIES:
+    if cases["assembly"][cases["second"].notna()].nunique() >= MIN_ASSEMBLIES:
         codes[benchmarks.codes[1]] = evidence.of_second_code()
 
     # Is the bias significant? Can it be predicted, with the outliers and without?
@@ -70,14 +83,13 @@ def run(job: Job[Settings]) -> Result:
         combined_z=combined_z_score(evidence.bias, covariance),
         outliers=outliers,
         comparisons=comparisons,
-        scores={key: evaluation.method_table(part, seed) for key, part in comparisons.items()},
+        scores={key: method_table(part, seed) for key, part in comparisons.items()},
         protocol={
-            key: evaluation.protocol_table(part, comparisons[ALL_ROWS])
-            for key, part in comparisons.items()
+            key: protocol_table(part, comparisons[ALL_ROWS]) for key, part in comparisons.items()
         },
         used=used,
         bounds=model.answer(scope.place(cases), allow_simulated=True),
-        in_domain=evaluation.held_out_in_domain(comparisons[ALL_ROWS], settings.min_correlation),
+        in_domain=held_out_in_domain(comparisons[ALL_ROWS], settings.min_correlation),
         truth=None if job.data else _against_truth(job, model, forest),
     )
     scores = findings.scores[used]
@@ -123,7 +135,7 @@ def _against_truth(job: Job[Settings], model: DefaultModel, forest: PaperModel) 
     table = job.read(job.default_data() / "applications.csv", TRUTH)
     applications = model.scope.applications(table)
     rows = {
-        name: evaluation.truth_scores(table, each.answer(applications, allow_simulated=True))
+        name: truth_scores(table, each.answer(applications, allow_simulated=True))
         for name, each in ((DEFAULT, model), (FOREST, forest))
     }
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("method")

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from afterheat.bias.data import Benchmarks
-from afterheat.bias.paper.significance import covariance_factor
+from afterheat.bias.benchmarks import Benchmarks
+from afterheat.bias.paper.gaussian import covariance_factor
 from afterheat.bias.physics import perturbed_heat
 from afterheat.bias.settings import Assumed
 from afterheat.core.arrays import FloatArray

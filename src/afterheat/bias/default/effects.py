@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from afterheat.bias.applicability import Loadings
 from afterheat.bias.default.hierarchical import Design, Prior, Priors
 from afterheat.bias.quantity import coordinates
-from afterheat.bias.similarity import Loadings
 from afterheat.core.arrays import FloatArray, IntArray
 
 # Scales are multiples of the calculation's typical uncertainty, or of the stated one for the

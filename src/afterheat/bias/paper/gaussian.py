@@ -1,4 +1,7 @@
-"""Is the bias significant, given the uncertainties? Shama et al. (2023), sections 3.3 and 3.4."""
+"""The paper's Gaussian statistics: the bias's significance, and MOCABA's update.
+
+Shama et al. (2023), sections 3.3 and 3.4; Hoefer et al. (2015).
+"""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -37,3 +40,27 @@ def combined_z_score(bias: FloatArray, covariance: FloatArray) -> float:
     """Stouffer's combination of correlated z-scores, equally weighted (eqs. 9 and 10)."""
     weight = 1 / np.sqrt(np.diag(covariance))
     return float(bias @ weight / np.sqrt(weight @ covariance @ weight))
+
+
+def mocaba_update(
+    prior: FloatArray, noise: FloatArray, bias: FloatArray
+) -> tuple[FloatArray, FloatArray]:
+    """The expected bias of every case, and its covariance, after the measurements.
+
+    `prior` is the covariance of the calculated values. Its first `len(bias)` cases were measured,
+    with covariance `noise`; the rest are applications. A bias is calculated minus measured.
+    """
+    measured = slice(len(bias))
+    gain = np.linalg.solve(prior[measured, measured] + noise, prior[measured]).T
+    return gain @ bias, prior - gain @ prior[measured]
+
+
+def mocaba_leave_one_out(covariance: FloatArray, bias: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Each measured bias as the update predicts it from all the others, and the sd of that error.
+
+    `covariance` is prior plus noise. One inverse serves all cases: Rasmussen and Williams (2006),
+    eq. 5.12.
+    """
+    precision = np.linalg.inv(covariance)
+    variance = 1 / np.diag(precision)
+    return bias - variance * (precision @ bias), np.sqrt(variance)
