@@ -111,8 +111,17 @@ stages:
       - results/leakage
 
 metrics:
-  - results/bias/metrics.json
-  - results/surrogate/metrics.json
-  - results/bram/metrics.json
-  - results/viscosity/metrics.json
-  - results/leakage/metrics.json
+  - results/bias/headline.json
+  - results/surrogate/headline.json
+  - results/bram/headline.json
+  - results/viscosity/headline.json
+  - results/leakage/headline.json
+
+plots:
+  - results/bias/plots/predictions.csv: {template: scatter, x: observed, y: predicted}
+  - results/surrogate/plots/predictions.csv: {template: scatter, x: observed, y: predicted}
+  - results/viscosity/plots/predictions.csv: {template: scatter, x: observed, y: predicted}
+  - results/leakage/plots/predictions.csv: {template: scatter, x: observed, y: predicted}
+  - results/surrogate/plots/curve.csv: {x: step, y: loss}
+  - results/viscosity/plots/curve.csv: {x: step, y: loss}
+  - results/leakage/plots/curve.csv: {x: step, y: loss}

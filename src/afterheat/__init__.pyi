@@ -11,10 +11,15 @@ from .core.models import from_state as from_state
 from .core.results.report import summary as summary
 from .core.running.datasets import make_data as make_data
 from .core.running.prediction import predict as predict
+from .core.running.rerun import Rerun as Rerun
+from .core.running.rerun import rerun as rerun
 from .core.running.runner import Outcome as Outcome
 from .core.running.runner import publish as publish
 from .core.running.runner import run as run
+from .core.running.scaffold import add_stage as add_stage
 from .core.running.scaffold import init as init
+from .core.running.sweep import Sweep as Sweep
+from .core.running.sweep import sweep as sweep
 from .core.settings import load_settings as load_settings
 from .core.study.contract import Study as Study
 from .core.study.job import Job as Job
@@ -30,6 +35,7 @@ from .core.tables.schema import Column as Column
 from .core.tables.schema import Schema as Schema
 from .core.tables.writing import write_table as write_table
 from .core.tracking.registry import open_model as open_model
-from .core.tracking.ui import ui as ui
+from .core.tracking.registry import promote as promote
+from .core.tracking.store import ui as ui
 from .core.workspace import code_hash as code_hash
 from .depletion.table import deplete as deplete

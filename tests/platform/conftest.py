@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 
 import pytest
 
+from afterheat.core.study import contract
 from benchmarks.servers import end, listening
 from tests.conftest import ROOT
 
@@ -122,3 +123,13 @@ def first_run(tmp_path_factory):
 def after_a_run(first_run, tmp_path):
     """A copy of a workspace in which the `line` study has run once."""
     return first_run.copy_to(tmp_path / "a copy")
+
+
+@pytest.fixture
+def here(after_a_run, monkeypatch):
+    """That copy as this process's working folder, with the sixth study installed."""
+    monkeypatch.chdir(after_a_run.path)
+    for folder in (SIXTH_STUDY, _installed().name):
+        monkeypatch.syspath_prepend(folder)
+    monkeypatch.setattr(contract, "_entry_points", contract._entry_points.__wrapped__)
+    return after_a_run

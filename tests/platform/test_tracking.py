@@ -1,8 +1,10 @@
 import json
 import shutil
+from importlib import metadata
 
 import pytest
 
+import afterheat
 from afterheat.core.files import file_md5, folder_md5
 
 
@@ -11,15 +13,18 @@ def test_a_run_records_what_it_did(first_run):
     assert run.info.status == "FINISHED"
     assert run.data.params.items() >= {"seed": "0", "line.trials": "4"}.items()
     assert run.data.tags["afterheat.data"] == "simulated"
-    assert {"version.afterheat", "version.numpy"} <= run.data.tags.keys()
+    assert run.data.tags["version.afterheat"] == metadata.version("afterheat")
     assert len(run.data.metrics) == 2
     assert [method.data.metrics["error"] for method in first_run.runs("method")] == [0, 2]
     trials = first_run.runs("trial")
     assert [trial.data.tags["mlflow.parentRunId"] for trial in trials] == [run.info.run_id] * 4
+    best = min(trials, key=lambda trial: trial.data.metrics["loss"])
+    roles = {run.info.run_name: run.data.tags["afterheat.role"] for run in trials}
+    assert [name for name, role in roles.items() if role == "best trial"] == [best.info.run_name]
     curve = first_run.client.get_metric_history(trials[0].info.run_id, "train_loss")
     assert [point.value for point in curve] == [3, 2, 1]
     artifacts = {file.path for file in first_run.client.list_artifacts(run.info.run_id)}
-    assert {"report.html", "metrics.json", "predictions.csv"} <= artifacts
+    assert {"report.html", "metrics.json", "predictions.csv", "versions.json"} <= artifacts
     assert first_run.champion("line") == first_run.champion("line-paper") == 1
 
 
@@ -32,17 +37,21 @@ def test_a_copy_works_by_itself_and_leaves_the_original_alone(first_run, after_a
     assert printed == "id,x,y,options_used\n0E2,3.0,10.0,offset=1.0\n"
 
 
-def test_the_champion_falls_only_to_a_version_that_is_no_worse_on_the_same_folds(after_a_run):
+def test_the_champion_falls_only_to_a_version_that_is_no_worse_on_the_same_folds(here, caplog):
+    caplog.set_level("INFO", "afterheat")
+
     def run(*settings):
-        options = [word for setting in settings for word in ("--set", setting)]
-        said = after_a_run.toy("run", "line", "--name", "mine", *options).stderr
-        return said, after_a_run.champion("mine")
+        afterheat.run("line", overrides=settings, name="mine")
+        return caplog.text, here.champion("mine")
 
     assert run("line.tilt=0.5")[1] == 1
     said, champion = run("line.tilt=0.9")
     assert champion == 1
     assert "mine version 2 is not the champion" in said
     assert run("line.tilt=0.9", "seed=1")[1] == 3
+    assert run("line.scored=false", "seed=2")[1] == 3
+    with pytest.raises(afterheat.InputError, match="has no held-out score"):
+        afterheat.promote("mine", 4)
 
 
 def test_publishing_fills_an_empty_store_once(after_a_run):

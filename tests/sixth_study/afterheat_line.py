@@ -14,6 +14,7 @@ class Settings(ah.Section):
     trials: int = 4
     tilt: float = 0.0
     label: str = "plain"
+    scored: bool = True
 
 
 @dataclass
@@ -46,14 +47,22 @@ class LineStudy(ah.Study[Settings]):
         )
         line = Line(points["y"].sum() / points["x"].sum() + job.settings.tilt)
         error, held_out = abs(job.settings.tilt), ah.fingerprint(points, job.seed)
+        rows = {
+            "group": points["x"],
+            "observed": points["y"],
+            "predicted": line.slope * points["x"],
+        }
         return ah.Result(
             answer=f"The {job.settings.label} slope is {line.slope:g}.",
             origin="user" if job.data else "simulated",
             metrics={"error": error, "best (a²) [%]": best.metrics["loss"]},
-            methods=[ah.Method("line", {"error": error}), ah.Method("flat", {"error": 2.0})],
+            methods=[ah.Method("default", {"error": error}), ah.Method("flat", {"error": 2.0})],
             predictions=points,
             topics=[ah.Topic("Points", job.settings.label, points)],
-            model=ah.Candidate(line, error, held_out),
+            model=ah.Candidate(
+                line, error if job.settings.scored else float("nan"), held_out, "tilt"
+            ),
+            held_out=pd.DataFrame({"method": "default", "fold": 0} | rows),
             paper_model=ah.Candidate(Line(0.0), 2.0, held_out),
         )
 

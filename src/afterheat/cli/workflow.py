@@ -1,7 +1,7 @@
 """The commands that every study shares."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -19,18 +19,32 @@ from afterheat.cli.options import (
 from afterheat.core.errors import InputError
 from afterheat.core.messages import say
 
+StudyName = Annotated[
+    str,
+    typer.Argument(
+        metavar="STUDY", help="bias, surrogate, bram, viscosity, leakage or an added one."
+    ),
+]
+Data = Annotated[Path | None, typer.Option("--data", metavar="FILE", help="Your own table.")]
+Name = Annotated[str | None, typer.Option("--name", metavar="MODEL", help="The model's name.")]
+OwnMethods = Annotated[
+    list[str] | None,
+    typer.Option("--method", metavar="MODULE:NAME", help="Your estimator, to compare; repeatable."),
+]
+
 
 def run(
     context: typer.Context,
     study: Annotated[
         str, typer.Argument(help="bias, surrogate, bram, viscosity, leakage, an added one, or all.")
     ],
-    data: Annotated[Path | None, typer.Option(metavar="FILE", help="Your own table.")] = None,
+    data: Data = None,
     experiment: Experiment = None,
     overrides: Overrides = None,
-    name: Annotated[str | None, typer.Option(metavar="MODEL", help="The model's name.")] = None,
+    name: Name = None,
     cycles: Cycles = None,
     columns: Columns = None,
+    method: OwnMethods = None,
 ) -> None:
     """Run a study: log it to MLflow, register its model and write its report."""
     import os
@@ -41,14 +55,21 @@ def run(
     from afterheat.core.tables import write_table
 
     if study == "all":
-        if data or name or cycles or columns:
-            raise InputError("--data, --name, --cycles and --column need one study, not all.")
+        if data or name or cycles or column_map(columns) or method:
+            raise InputError("--data, --name, --cycles, --column and --method need one study.")
         os.environ.pop("MLFLOW_RUN_ID", None)  # five studies cannot share one run
     settings = [*(overrides or ()), *_settings_given_as_options(context.args)]
     rows = []
     for each in study_names() if study == "all" else [study]:
         outcome = afterheat.run(
-            each, data, experiment, settings, name, columns=column_map(columns), cycles=cycles
+            each,
+            data,
+            experiment,
+            settings,
+            name,
+            columns=column_map(columns),
+            method=method,
+            cycles=cycles,
         )
         rows.append((outcome.model, outcome.report / "report.html", outcome.answer))
     write_table(pd.DataFrame(rows, columns=["model", "report", "answer"]))
@@ -62,6 +83,78 @@ def _settings_given_as_options(words: list[str]) -> list[str]:
     return [f"{key[2:]}={value}" for key, value in zip(keys, values, strict=True)]
 
 
+def sweep(
+    study: StudyName,
+    over: Annotated[
+        list[str], typer.Option(metavar="KEY=A,B", help="A setting and its values; repeatable.")
+    ],
+    data: Data = None,
+    experiment: Experiment = None,
+    overrides: Overrides = None,
+    name: Name = None,
+    cycles: Cycles = None,
+    columns: Columns = None,
+    method: OwnMethods = None,
+) -> None:
+    """Run a study for each combination of settings, and compare them."""
+    from afterheat.core.settings import parse_override
+    from afterheat.core.tables import write_table
+
+    if lacking := [each for each in over if "=" not in each]:
+        raise InputError(f"--over takes KEY=A,B, not {lacking[0]!r}.")
+    values = dict(parse_override(f"{each.replace('=', '=[', 1)}]") for each in over)
+    if len(values) < len(over):
+        raise InputError("--over names a setting twice. Give its values together: KEY=A,B.")
+    options: dict[str, Any] = {"columns": column_map(columns), "method": method, "cycles": cycles}
+    done = afterheat.sweep(study, values, data, experiment, overrides or (), name, **options)
+    say(f"{done.answer}\nReport: {done.report / 'report.html'}")
+    write_table(done.table)
+
+
+def add(
+    study: StudyName,
+    name: Annotated[str, typer.Option(help="The name of the stage and of its model.")],
+    data: Data = None,
+    experiment: Experiment = None,
+    overrides: Overrides = None,
+    cycles: Cycles = None,
+    columns: Columns = None,
+    method: OwnMethods = None,
+) -> None:
+    """Add a run to the DVC pipeline, and put its tables under DVC."""
+    options: dict[str, Any] = {
+        "columns": column_map(columns),
+        "method": method or (),
+        "cycles": cycles,
+    }
+    afterheat.add_stage(study, name, data, experiment, overrides or (), **options)
+    say(f"Added the stage {name}. Run it with `dvc repro {name}`.")
+
+
+def rerun(
+    run_id: Annotated[str, typer.Argument(metavar="RUN_ID", help="From MLflow, or the report.")],
+    data: Data = None,
+    cycles: Cycles = None,
+    method: OwnMethods = None,
+) -> None:
+    """Repeat a recorded run, and list what differs in data, code, versions and metrics."""
+    from afterheat.core.tables import write_table
+
+    done = afterheat.rerun(run_id, data, method=method, cycles=cycles)
+    kinds = ", ".join(done.differences["kind"].unique()) or "nothing"
+    say(f"What differs: {kinds}.\nReport: {done.outcome.report / 'report.html'}")
+    write_table(done.differences)
+
+
+def promote(
+    model: Annotated[str, typer.Argument(metavar="MODEL", help="A registered name.")],
+    version: Annotated[int, typer.Argument(metavar="VERSION")],
+    reason: Annotated[str, typer.Option(help="Kept with the version.")] = "",
+) -> None:
+    """Make a version the champion, or roll back to one."""
+    afterheat.promote(model, version, reason)
+
+
 def predict(
     model: ModelName,
     file: File,
@@ -72,6 +165,7 @@ def predict(
     ] = None,
     cycles: Cycles = None,
     columns: Columns = None,
+    on: Annotated[str | None, typer.Option(metavar="DATE", help="The date of the heat.")] = None,
 ) -> None:
     """Add a model's predictions and 95% intervals to a table."""
     from afterheat.core.settings import parse_override
@@ -79,6 +173,8 @@ def predict(
 
     # A setting may be written with its study in front, as it is for `run`.
     chosen = {key.rpartition(".")[2]: value for key, value in map(parse_override, options or ())}
+    if on:
+        chosen["on"] = on
     if cycles:
         from afterheat.depletion.schemas import CYCLES
 
@@ -108,7 +204,7 @@ def make_data(study: str) -> None:
 
 
 def publish() -> None:
-    """Log the built-in studies' results that the store lacks (a DVC stage)."""
+    """Log the pipeline's results that the store lacks (a DVC stage)."""
     afterheat.publish()
 
 
@@ -119,5 +215,17 @@ def code_hash() -> None:
 
 def register(app: typer.Typer) -> None:
     app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(run)
-    for command in (predict, summary, ui, init, make_data, publish, code_hash):
+    for command in (
+        predict,
+        sweep,
+        add,
+        rerun,
+        promote,
+        summary,
+        ui,
+        init,
+        make_data,
+        publish,
+        code_hash,
+    ):
         app.command()(command)

@@ -67,6 +67,11 @@ class OutputFolder:
                 stack.enter_context(FileLock(home / ".replacing.lock"))
             self._move_in(fresh)
 
+    def refuse_additions(self) -> None:
+        """Refuse a folder that holds anything but Afterheat's own files."""
+        present = _hashes(self.path, self.path.rglob("*"))
+        self._check(present.keys() - {MANIFEST}, self._listed())
+
     def copy_to(self, target: Path) -> None:
         """Copy the files that Afterheat made, or refuse if they are not as it left them."""
         for name, hashes in self._listed().items():

@@ -50,9 +50,7 @@ def load_settings(
 
 def load_params(experiment: Path | None = None, overrides: Iterable[str] = ()) -> dict[str, Any]:
     """All the settings as plain values. Every block that was changed has been checked."""
-    blocks: dict[str, Any] = {study: {} for study in study_names()}
-    defaults = blocks | _read_yaml(TEMPLATE / "params.yaml")
-    params = defaults
+    params = defaults = default_params()
     for path in [*Path().glob("params.yaml"), *([experiment] if experiment else [])]:
         params = _overlay(params, _read_yaml(path))
     for override in overrides:
@@ -64,6 +62,12 @@ def load_params(experiment: Path | None = None, overrides: Iterable[str] = ()) -
             checked(_kind(name), block, name, defaults)
     checked(Seed, {"seed": params["seed"]})
     return params
+
+
+def default_params() -> dict[str, Any]:
+    """The package's own `params.yaml`, and an empty block for each study that others add."""
+    blocks: dict[str, Any] = {study: {} for study in study_names()}
+    return blocks | _read_yaml(TEMPLATE / "params.yaml")
 
 
 def _kind(name: str) -> type[Section]:

@@ -1,5 +1,6 @@
 """The workspace: the working folder, with the package's own files behind it."""
 
+import os
 from importlib.resources import files
 from pathlib import Path
 
@@ -13,6 +14,12 @@ SOURCE = "src/afterheat/"
 TEMPLATE = PACKAGE / "workspace" if (PACKAGE / "workspace").is_dir() else PACKAGE.parents[1]
 
 
+def workspace_root() -> Path:
+    """The working folder; but for a DVC experiment in a temporary copy, the workspace itself."""
+    here, root = Path.cwd(), Path(os.environ.get("DVC_ROOT", ".")).resolve()
+    return root if here.is_relative_to(root / ".dvc" / "tmp") else here
+
+
 def shipped(relative: str) -> Path:
     """A workspace file: the working folder's copy if it has one, or else the package's."""
     return Path(relative) if Path(relative).exists() else TEMPLATE / relative
@@ -20,19 +27,31 @@ def shipped(relative: str) -> Path:
 
 def dependency_md5(stage: str) -> str | None:
     """One hash of the code and data that the package's `dvc.yaml` lists, if it has the stage."""
-    pipeline = yaml.safe_load((TEMPLATE / "dvc.yaml").read_bytes())
-    if stage not in pipeline["stages"]:
-        return None
-    paths = [
+    hashes = [folder_md5(p) if p.is_dir() else file_md5(p) for p in stage_dependencies(stage)]
+    return json_md5(hashes) if hashes else None
+
+
+def stage_dependencies(stage: str) -> list[Path]:
+    """The code and data that the package's `dvc.yaml` lists for a stage."""
+    stages = yaml.safe_load((TEMPLATE / "dvc.yaml").read_bytes())["stages"]
+    return [
         PACKAGE / name.removeprefix(SOURCE) if name.startswith(SOURCE) else shipped(name)
-        for name in pipeline["stages"][stage]["deps"]
+        for name in stages.get(stage, {}).get("deps", [])
     ]
-    return json_md5([folder_md5(path) if path.is_dir() else file_md5(path) for path in paths])
+
+
+def stage_results() -> list[str]:
+    """The names of the folders under `results/` that the workspace's `publish` stage depends on."""
+    if not Path("dvc.yaml").is_file():
+        return []
+    stages = (yaml.safe_load(Path("dvc.yaml").read_bytes()) or {}).get("stages", {})
+    paths = [Path(path) for path in stages.get("publish", {}).get("deps", [])]
+    return [path.name for path in paths if path.parent == Path("results")]
 
 
 def state_folder(name: str) -> Path:
     """A folder for what neither git nor DVC keeps: search journals, locks and one-off data."""
-    folder = Path(".afterheat", name).resolve()
+    folder = workspace_root() / ".afterheat" / name
     folder.mkdir(parents=True, exist_ok=True)
     return folder
 

@@ -14,13 +14,14 @@ from afterheat.core.models import save_model
 from afterheat.core.outputs import OutputFolder
 from afterheat.core.results.report import read_record, write_report
 from afterheat.core.study.job import Job
-from afterheat.core.study.result import Result
+from afterheat.core.study.result import Described, Result
 from afterheat.core.study.sections import flatten
 from afterheat.core.tables import write_table
 from afterheat.core.workspace import TEMPLATE
 
 RESULTS = Path("results")
 MODELS = "models"
+_PLOTTED_POINTS = 2000
 _FILES_OF_RELEASE_0_2 = (
     *("run.json", "metrics.json", "timings.json", "predictions.csv", "report.html"),
     *("[0-9][0-9]-*.png", "models/*/model.json", "models/*/arrays.npz", "scores.csv"),
@@ -45,40 +46,79 @@ def settings_of(job: Job[Any]) -> dict[str, Any]:
     return dict(flatten(block | ({"column": dict(job.columns)} if job.columns else {})))
 
 
-def write_result(result: Result, job: Job[Any], name: str, question: str, folder: Path) -> None:
-    """Fill an empty folder with everything that MLflow and the report need."""
-    candidates = {name: result.model, f"{name}-paper": result.paper_model}
+def write_result(result: Result, job: Job[Any], about: Mapping[str, Any], folder: Path) -> None:
+    """Fill an empty folder with everything that MLflow, DVC and the report need.
+
+    `about` holds the first entries of `run.json`, the model's `name` among them.
+    """
+    candidates = {about["name"]: result.model, f"{about['name']}-paper": result.paper_model}
     models = {}
-    for model_name, candidate in candidates.items():
+    for name, candidate in candidates.items():
         if candidate:
-            save_model(candidate.model, job.study, folder / MODELS / model_name)
-            models[model_name] = {"score": float(candidate.score), "held_out": candidate.held_out}
+            save_model(candidate.model, job.study, folder / MODELS / name)
+            models[name] = {
+                "score": float(candidate.score),
+                "metric": candidate.metric,
+                "held_out": candidate.held_out,
+            }
+    given = {"data": job.data, **job.tables}
     record = {
         "study": job.study,
-        "name": name,
-        "question": question,
-        "answer": result.answer,
-        "origin": result.origin,
+        **about,
         "settings": settings_of(job),
+        "block": job.settings.model_dump(mode="json"),
+        "columns": dict(job.columns),
+        "given": {role: _portable(path) for role, path in given.items() if path},
         "inputs": {_portable(path): md5 for path, md5 in job.inputs.items()},
         "models": models,
         "methods": [asdict(method) for method in result.methods],
+        "own_methods": list(job.own_methods),
         "trials": [asdict(trial) for trial in job.trials],
+        "best_trials": job.best_trials,
     }
-    write_json(folder / "run.json", record)
-    write_json(folder / "metrics.json", _numbers(result.metrics))
+    write_described(result, record, folder)
+    headline = result.headline or list(result.metrics)[:4]
+    write_json(folder / "headline.json", _numbers({key: result.metrics[key] for key in headline}))
     write_json(folder / "timings.json", _numbers(result.timings))
-    for file_name, content in {"predictions.csv": result.predictions, **result.files}.items():
+    files = {"predictions.csv": result.predictions, "held_out.csv": result.held_out, **result.files}
+    for name, content in (files | _plotted(result, job)).items():
         if isinstance(content, pd.DataFrame):
-            write_table(content, folder / file_name)
-        else:
-            (folder / file_name).write_bytes(content)
+            write_table(content, folder / name)
+        elif content is not None:
+            (folder / name).write_bytes(content)
+
+
+def write_described(result: Described, record: Mapping[str, Any], folder: Path) -> None:
+    """The report, its figures, `metrics.json` and `run.json`."""
     figures: dict[int, Path] = {}
     for number, topic in enumerate(result.topics):
         if topic.figure:
             figures[number] = folder / f"{len(figures) + 1:02}-{slug(topic.title)}.png"
             topic.figure.savefig(figures[number], dpi=110)
+    key = max(figures, key=lambda number: result.topics[number].key, default=None)
+    record = {
+        **record,
+        "answer": result.answer,
+        "origin": result.origin,
+        "key_figure": None if key is None else figures[key].name,
+    }
+    write_json(folder / "run.json", record)
+    write_json(folder / "metrics.json", _numbers(result.metrics))
     write_report(folder / "report.html", result, record, figures)
+
+
+def _plotted(result: Result, job: Job[Any]) -> dict[str, pd.DataFrame]:
+    """What `dvc plots` draws: the default's held-out predictions, and a training curve."""
+    tables = {}
+    if result.held_out is not None:
+        rows = result.held_out.query("method == 'default'")[["observed", "predicted"]].dropna()
+        tables["plots/predictions.csv"] = rows.iloc[:: 1 + len(rows) // _PLOTTED_POINTS]
+    best = [trial for trial in job.trials if trial.name in job.best_trials]
+    for method in (*result.methods, *best):
+        if curves := [curve for curve in method.curves.values() if len(curve)]:
+            curve = pd.DataFrame({"step": range(len(curves[-1])), "loss": curves[-1]})
+            return tables | {"plots/curve.csv": curve.iloc[:: 1 + len(curve) // _PLOTTED_POINTS]}
+    return tables
 
 
 def slug(text: str) -> str:

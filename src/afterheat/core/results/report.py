@@ -9,11 +9,11 @@ from pathlib import Path
 from textwrap import fill
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from afterheat.core.files import read_json, replacing
 from afterheat.core.messages import warn
-from afterheat.core.study.result import Result
+from afterheat.core.study.result import Described
 
 REPORTS = Path("reports")
 _RECORD_KEYS = {
@@ -35,12 +35,24 @@ ORIGINS = {
 
 
 def write_report(
-    path: Path, result: Result, record: Mapping[str, Any], figures: Mapping[int, Path]
+    path: Path, result: Described, record: Mapping[str, Any], figures: Mapping[int, Path]
 ) -> None:
     """A study's report. `figures` holds the PNG of each topic that has one, by position."""
     images = {number: b64encode(file.read_bytes()).decode() for number, file in figures.items()}
     page = render("report.html", result=result, record=record, images=images)
     path.write_text(page, encoding="utf-8")
+
+
+def sign_report(path: Path, about: Mapping[str, str], link: str) -> None:
+    """Name the run in a report. A result folder's own copy names none, so that DVC can cache it."""
+    signature = render("signature.html", about=about, link=link)
+    page = path.read_text(encoding="utf-8").replace("<!-- run -->", signature)
+    path.write_text(page, encoding="utf-8")
+
+
+def report_name(record: Mapping[str, Any]) -> str:
+    """The folder of a run's own report. That of its model's name holds the latest run's too."""
+    return str(record.get("report", record["name"]))
 
 
 def write_index() -> None:
@@ -64,7 +76,7 @@ def summary() -> str:
     if not (records := _records()):
         return "This folder has no reports yet. Start with `afterheat run STUDY`."
     answers = [
-        f"{record['name']} ({ORIGINS[record['origin']]})\n"
+        f"{record['report']} ({ORIGINS[record['origin']]})\n"
         + fill(record["answer"], 100, initial_indent="  ", subsequent_indent="  ")
         for record in records
     ]
@@ -81,13 +93,21 @@ def read_record(folder: Path) -> dict[str, Any] | None:
 
 
 def _records() -> list[dict[str, Any]]:
-    return list(filter(None, map(read_record, sorted(REPORTS.glob("[!.]*")))))
+    found = {folder.name: read_record(folder) for folder in sorted(REPORTS.glob("[!.]*"))}
+    return [
+        record | {"report": name}
+        for name, record in found.items()
+        if record and name == report_name(record)
+    ]
 
 
-def render(template: str, **values: Any) -> str:
-    """One of the package's templates, with every value escaped."""
+def render(template: str, package: str = __package__, **values: Any) -> str:
+    """A page from a package's `templates` folder, with every value escaped.
+
+    It may extend `page.html`, and import the macros of `parts.html`.
+    """
     environment = Environment(
-        loader=PackageLoader("afterheat.core.results"),
+        loader=ChoiceLoader([PackageLoader(package), PackageLoader(__package__)]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

@@ -52,9 +52,9 @@ def make_data(study: str) -> Path:
 
 def _recipe(study: str, settings: Section, seed: int) -> dict[str, Any]:
     """All that the data follow from, so that they are never used once any of it has changed."""
-    values = settings.model_dump(mode="json")
-    sources = dependency_md5(f"{study}_data") or file_md5(Path(getfile(type(find_study(study)))))
-    return {"settings": values.get("data", values), "seed": seed, "sources": sources}
+    found = find_study(study)
+    sources = dependency_md5(f"{study}_data") or file_md5(Path(getfile(type(found))))
+    return {"settings": found.data_settings(settings), "seed": seed, "sources": sources}
 
 
 def _recipe_in(folder: Path) -> Any:

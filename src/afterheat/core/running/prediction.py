@@ -1,6 +1,5 @@
 """A registered model's answer for a table or a file."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +7,7 @@ import pandas as pd
 
 from afterheat.core.models import predict_table
 from afterheat.core.study.result import Model
-from afterheat.core.tables import read_table
+from afterheat.core.tables import ROW, ColumnMap, as_table
 from afterheat.core.tracking.registry import open_model
 
 
@@ -16,7 +15,7 @@ def predict(
     model: Model | str,
     table: pd.DataFrame | Path | str,
     /,
-    columns: Mapping[str, str] | None = None,
+    columns: ColumnMap = None,
     **options: Any,
 ) -> pd.DataFrame:
     """The table's rows with the predictions added.
@@ -27,7 +26,7 @@ def predict(
         A registered name, an MLflow model URI, or what `open_model` returned.
     table : data frame or file
         With the columns that the model's study names.
-    columns : dict, optional
+    columns : dict or file, optional
         From your headers to Afterheat's.
     **options
         The model's own, such as `window_low_Pa_s`, or a further table, such as `cycles`.
@@ -39,7 +38,9 @@ def predict(
         `_upper`, `in_domain` and `trained_on`.
     """
     model = open_model(model) if isinstance(model, str) else model
-    if isinstance(table, pd.DataFrame):
-        return predict_table(model, table.rename(columns=columns or {}), **options)
-    checked = read_table(table, model.schema, columns)
-    return predict_table(model, checked, **options).reset_index(drop=True)
+    checked = as_table(table, model.schema, columns)
+    answer = predict_table(model, checked, **options)
+    row_for_row = answer.index.name == ROW and isinstance(table, pd.DataFrame)
+    if row_for_row and len(answer) == len(table):
+        return answer.set_axis(table.index)
+    return answer.reset_index(drop=True)

@@ -3,8 +3,8 @@
 import re
 import shutil
 import tempfile
-from collections.abc import Iterable, Mapping
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -13,18 +13,21 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from afterheat.core.errors import InputError
-from afterheat.core.files import existing_file, read_json
-from afterheat.core.messages import say
+from afterheat.core.files import existing_file, json_md5, read_json
+from afterheat.core.messages import say, warn
 from afterheat.core.parallel import using_workers
 from afterheat.core.results.folder import RESULTS, output_folder, settings_of, slug, write_result
 from afterheat.core.results.report import REPORTS, read_record
 from afterheat.core.running.datasets import default_data
-from afterheat.core.settings import ParallelSettings, load_params
-from afterheat.core.study.contract import Study, find_study, study_names
+from afterheat.core.settings import ParallelSettings, default_params, load_params
+from afterheat.core.study.contract import find_study, study_names
 from afterheat.core.study.job import Job
 from afterheat.core.study.sections import S, checked
+from afterheat.core.tables import ColumnMap, header_map
+from afterheat.core.workspace import stage_results
 
 Table: TypeAlias = pd.DataFrame | Path | str
+Methods: TypeAlias = Any
 
 _RESERVED = ("bench", "validation", "index.html")
 
@@ -61,7 +64,8 @@ def run(
     overrides: Iterable[str] = (),
     name: str | None = None,
     *,
-    columns: Mapping[str, str] | None = None,
+    columns: ColumnMap = None,
+    method: Methods = None,
     **tables: Table | None,
 ) -> Outcome:
     """Run one study in the working folder, log it to MLflow and register its model.
@@ -78,8 +82,11 @@ def run(
         Single settings, as `KEY=VALUE`, that override both.
     name : str, optional
         The model's name; by default made from the study's and the files' names.
-    columns : dict, optional
+    columns : dict or file, optional
         From your tables' headers to Afterheat's.
+    method : estimator, optional
+        Your own, to compare on the study's folds: a scikit-learn estimator or a Lightning module,
+        or `"MODULE:NAME"`; or a list of those, or a dict by name. It is never registered.
     **tables : data frames or files
         Further tables that the study takes, such as the bias study's `cycles`.
 
@@ -87,6 +94,33 @@ def run(
     -------
     Outcome
     """
+    with prepared(study, data, experiment, overrides, name, columns, method, tables) as plan:
+        return run_tracked(plan)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A checked run. It has a report of its own if other runs may share its model's name."""
+
+    job: Job[Any]
+    name: str
+    report: str
+    parallel: ParallelSettings
+
+
+@contextmanager
+def prepared(
+    study: str,
+    data: Table | None,
+    experiment: Path | str | None,
+    overrides: Iterable[str],
+    name: str | None,
+    columns: ColumnMap,
+    method: Methods,
+    tables: Mapping[str, Table | None],
+    own_report: bool = False,
+) -> Iterator[Plan]:
+    """Check all that `run` was given, and that its folders are free, before any work."""
     found, overrides = find_study(study), list(overrides)
     given = {role: table for role, table in {"data": data, **tables}.items() if table is not None}
     for role in given.keys() - {"data", *found.tables}:
@@ -98,12 +132,39 @@ def run(
     with ExitStack() as stack:
         files = {role: _as_file(table, role, stack) for role, table in given.items()}
         job = new_job(study, settings, params["seed"], files.pop("data", None), columns, **files)
-        name = model_name(study, name, [job.data, experiment], bool(overrides or files or columns))
-        for parent in (RESULTS, REPORTS):
-            stack.enter_context(output_folder(parent / name).reserved())
+        job.own_methods = _own_methods(study, method)
+        custom = bool(overrides or files or job.columns or job.own_methods)
+        report = model = model_name(study, name, [job.data, experiment], custom)
+        if own_report or (custom and name is None):
+            changes = [settings_of(job), [*job.own_methods], [file.name for file in files.values()]]
+            report = f"{model}-{json_md5(changes)[:6]}"
+        for folder in (RESULTS / model, REPORTS / model, REPORTS / report):
+            stack.enter_context(output_folder(folder).reserved())
         for path in filter(None, (job.data, experiment, *files.values())):
             existing_file(path)  # now refused if this run would overwrite it
-        return _run_tracked(found, job, name, parallel)
+        yield Plan(job, model, report, parallel)
+
+
+def _own_methods(study: str, method: Methods) -> dict[str, Any]:
+    if method is None or (isinstance(method, list | tuple | Mapping) and not method):
+        return {}
+    from afterheat.core.statistics.own_methods import as_estimator, imported
+
+    if not find_study(study).takes_methods:
+        raise InputError(f"--method: the {study} study compares no estimators.")
+    if not isinstance(method, Mapping):
+        listed = method if isinstance(method, list | tuple) else [method]
+        names = [
+            m if isinstance(m, str) else getattr(m, "__name__", type(m).__name__) for m in listed
+        ]
+        if len(set(names)) < len(names):
+            raise InputError("Two methods have the same name. Give them as a dict, by name.")
+        method = dict(zip(names, listed, strict=True))
+    # The prefix keeps them apart from the built-in methods, whatever they are called.
+    return {
+        f"your {name}": as_estimator(name, imported(each) if isinstance(each, str) else each)
+        for name, each in method.items()
+    }
 
 
 def new_job(
@@ -111,39 +172,53 @@ def new_job(
     settings: S,
     seed: int,
     data: Path | None = None,
-    columns: Mapping[str, str] | None = None,
+    columns: ColumnMap = None,
     **tables: Path,
 ) -> Job[S]:
     """What `Study.run` takes. With it, a study runs without being tracked or stored."""
     generate = partial(default_data, study, settings, seed)
-    return Job(study, settings, seed, generate, data, tables, columns or {})
+    return Job(study, settings, seed, generate, data, tables, header_map(columns))
 
 
-def _run_tracked(study: Study[Any], job: Job[Any], name: str, where: ParallelSettings) -> Outcome:
+def run_tracked(plan: Plan, tags: Mapping[str, str] | None = None) -> Outcome:
+    """Do the work, with these further tags on its MLflow run."""
     from afterheat.core.tracking.publishing import log_result
     from afterheat.core.tracking.runs import Run, open_run
     from afterheat.core.tracking.store import open_store
 
-    with open_store() as client, open_run(client, job.study, name) as tracked:
-        say(f"Running the {job.study} study as {name}")
+    job, study = plan.job, find_study(plan.job.study)
+    with open_store() as client, open_run(client, job.study, plan.name, tags) as tracked:
+        say(f"Running the {job.study} study as {plan.name}")
         tracked.log_settings(settings_of(job))
-        trials: list[Run] = []
-        job.on_trial = lambda trial: trials.append(tracked.log_child(trial, "trial"))
-        with using_workers(where.workers, where.scheduler):
+        trials: dict[str, Run] = {}
+        job.on_trial = lambda trial: trials.update({trial.name: tracked.log_child(trial, "trial")})
+        with using_workers(plan.parallel.workers, plan.parallel.scheduler):
             result = study.run(job)
         for role, path in {"data": job.data, **job.tables}.items():
             if path and path not in job.inputs:
                 raise InputError(
                     f"--{role} {path}: this run of the {job.study} study has no use for it."
                 )
+        if left := job.own_methods.keys() - {each.name for each in result.methods}:
+            warn(f"This run had no folds on which to compare {', '.join(sorted(left))}.")
+        about = {"name": plan.name, "report": plan.report, "changed": changed_settings(job)}
+        about |= {"question": study.question, "paper": study.paper}
         # Logged from a private copy, which a run of the same name cannot replace meanwhile.
-        with output_folder(RESULTS / name).replacing() as folder:
-            write_result(result, job, name, study.question, folder)
+        with output_folder(RESULTS / plan.name).replacing() as folder:
+            write_result(result, job, about, folder)
             log_result(tracked, folder, trials)
             metrics = read_json(folder / "metrics.json")
     for journal in job.journals:
         shutil.rmtree(journal, ignore_errors=True)
-    return Outcome(name, result.answer, metrics, REPORTS / name, tracked.id)
+    return Outcome(plan.name, result.answer, metrics, REPORTS / plan.report, tracked.id)
+
+
+def changed_settings(job: Job[Any]) -> dict[str, Any]:
+    """Those that are not the package's defaults."""
+    params = default_params()
+    block = checked(type(job.settings), params[job.study])
+    usual = settings_of(new_job(job.study, block, params["seed"]))
+    return {key: value for key, value in settings_of(job).items() if usual.get(key) != value}
 
 
 def _as_file(table: Table, role: str, stack: ExitStack) -> Path:
@@ -160,7 +235,7 @@ def _as_file(table: Table, role: str, stack: ExitStack) -> Path:
 
 
 def publish() -> None:
-    """Log and register the results under `results/<study>` that the store lacks.
+    """Log and register the results of the pipeline's stages that the store lacks.
 
     This is DVC's last stage. It also mends a model or a report that was deleted.
     """
@@ -168,13 +243,13 @@ def publish() -> None:
     from afterheat.core.tracking.store import open_store
 
     with open_store() as client:
-        for study in study_names():
-            if not (RESULTS / study / "run.json").exists():
+        for name in dict.fromkeys([*study_names(), *stage_results()]):
+            if not (RESULTS / name / "run.json").exists():
                 continue
-            if read_record(RESULTS / study) is None:
-                raise InputError(f"{RESULTS / study / 'run.json'} is damaged, or not Afterheat's.")
-            with output_folder(REPORTS / study).reserved(), tempfile.TemporaryDirectory() as copy:
-                output_folder(RESULTS / study).copy_to(Path(copy))
+            if read_record(RESULTS / name) is None:
+                raise InputError(f"{RESULTS / name / 'run.json'} is damaged, or not Afterheat's.")
+            with output_folder(REPORTS / name).reserved(), tempfile.TemporaryDirectory() as copy:
+                output_folder(RESULTS / name).copy_to(Path(copy))
                 publish_result(client, Path(copy))
 
 

@@ -49,6 +49,11 @@ class Study(ABC, Generic[S]):
         """Fill `folder` with simulated data, for `Job.default_data`. Optional."""
         raise InputError("This study generates no data.")
 
+    def data_settings(self, settings: S) -> Any:
+        """The settings that `make_data` reads, as plain values: by default the `data` block."""
+        values = settings.model_dump(mode="json")
+        return values.get("data", values)
+
 
 def study_names() -> list[str]:
     """The installed studies' names, without importing any."""

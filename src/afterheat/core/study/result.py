@@ -93,6 +93,19 @@ class Findings(Protocol):
     def predictions(self) -> pd.DataFrame: ...
 
 
+class Described(Protocol):
+    """What a report shows: a `Result`, or a sweep's comparison."""
+
+    @property
+    def answer(self) -> str: ...
+    @property
+    def origin(self) -> Origin: ...
+    @property
+    def topics(self) -> Sequence[Topic]: ...
+    @property
+    def metrics(self) -> Mapping[str, float]: ...
+
+
 @dataclass(frozen=True)
 class Result:
     """A finished study.

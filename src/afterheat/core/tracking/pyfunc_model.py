@@ -1,6 +1,14 @@
-"""The wrapper that MLflow stores, as code, with every registered model."""
+"""The wrapper that MLflow stores, as code, with every registered model.
 
-import os
+An installed Afterheat answers, so that a model gains from later mends. Where there is none, the
+copy that the model carries does.
+"""
+
+import atexit
+import shutil
+import sys
+import tempfile
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +18,14 @@ from mlflow.models import set_model
 from mlflow.protos.databricks_pb2 import INVALID_PARAMETER_VALUE
 from mlflow.pyfunc import PythonModel
 
+if not find_spec("afterheat"):
+    sys.path.append(tempfile.mkdtemp())
+    atexit.register(shutil.rmtree, sys.path[-1], ignore_errors=True)
+    shutil.unpack_archive(Path(__file__).parent / "artifacts" / "code.zip", sys.path[-1])
+
 from afterheat.core.errors import InputError
 from afterheat.core.models import load_model, predict_table
+from afterheat.core.tracking.internals import is_serving_a_model
 
 
 class RefusedInput(MlflowException, InputError):
@@ -27,8 +41,8 @@ class AfterheatModel(PythonModel):
             answer = predict_table(self.model, pd.DataFrame(model_input), **(params or {}))
         except InputError as error:
             raise RefusedInput(str(error), INVALID_PARAMETER_VALUE) from None
-        # MLflow's server, which sets this variable, writes an empty cell as NaN: that is not JSON.
-        if "__pyfunc_model_path__" in os.environ:
+        # MLflow's server writes an empty cell as NaN: that is not JSON.
+        if is_serving_a_model():
             for name in answer.columns[answer.isna().any()]:
                 answer[name] = answer[name].astype(object).where(answer[name].notna(), None)
         return answer

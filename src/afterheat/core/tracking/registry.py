@@ -1,9 +1,11 @@
 """Registered models: adding a version, choosing the champion, and opening one."""
 
-import shutil
+import getpass
 import tempfile
-import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from math import isfinite
 from pathlib import Path
 from typing import Any
 
@@ -13,92 +15,136 @@ from mlflow.exceptions import MlflowException
 
 from afterheat.core.errors import InputError, did_you_mean
 from afterheat.core.files import folder_md5, json_md5
-from afterheat.core.installation import own_requirement
-from afterheat.core.models import load_model, predict_table
+from afterheat.core.messages import say
+from afterheat.core.models import load_model
 from afterheat.core.study.result import Model
-from afterheat.core.tracking.runs import Run
-from afterheat.core.tracking.secrets import redacted
-from afterheat.core.tracking.store import open_store, store_lock
+from afterheat.core.tracking.internals import registration_tags
+from afterheat.core.tracking.logged_models import log_model
+from afterheat.core.tracking.runs import Run, markdown_text
+from afterheat.core.tracking.store import open_store, redacted, registry_uri, store_lock
 
 CHAMPION = "champion"
+_STORED = Path("artifacts", "model")
 
 
 def register(run: Run, name: str, folder: Path, held_out: Mapping[str, Any], origin: str) -> str:
-    """Register the stored model in `folder`, unless it already is; say what became of it."""
+    """Register the stored model in `folder`, unless it already is, and choose the champion.
+
+    Returns the version's number.
+    """
     client = run.client
     tags = {"md5": json_md5([folder_md5(folder), held_out]), "trained_on": origin, **held_out}
     with store_lock(client):
-        _create_name(client, name)
-        versions = client.search_model_versions(f"name = '{name}' and tags.md5 = '{tags['md5']}'")
-        if not versions:
-            # MLflow's hints are all about input signatures, which these models leave out.
-            with warnings.catch_warnings(action="ignore", category=UserWarning):
-                model_id = _log_model(run, name, folder)
-            source = f"models:/{model_id}"
-            versions = [client.create_model_version(name, source, run.id, tags, model_id=model_id)]
-        return _choose_champion(client, name, str(versions[0].version), tags)
+        with _ignoring("RESOURCE_ALREADY_EXISTS"):
+            client.create_registered_model(name)
+        if (version := _version_with(client, name, tags["md5"])) is None:
+            model_id, about = log_model(run, name, folder)
+            metric = markdown_text(tags.get("metric", "score"))
+            scored = f"Trained on {origin} data. Held-out {metric}: {tags['score']:.4g}."
+            created = client.create_model_version(
+                name,
+                f"models:/{model_id}",
+                run.id,
+                tags,
+                description=f"{scored}\n\n{about}",
+                model_id=model_id,
+            )
+            version = str(created.version)
+            client.set_logged_model_tags(model_id, registration_tags(name, version))
+        if reason := _why_not_champion(client, name, tags):
+            say(f"{name} version {version} is not the champion: {reason}.")
+        else:
+            _crown(client, name, version)
+        client.set_registered_model_tag(name, "last_md5", tags["md5"])
+    return version
 
 
 def is_current(client: MlflowClient, name: str, folder: Path, held_out: Mapping[str, Any]) -> bool:
-    """Whether this very model was the last one put forward under the name."""
-    try:
+    """Whether this model was the last put forward under the name, and nothing was lost since."""
+    md5 = json_md5([folder_md5(folder), held_out])
+    with _ignoring("RESOURCE_DOES_NOT_EXIST"):
         last = client.get_registered_model(name).tags.get("last_md5")
-    except MlflowException as error:
-        if error.error_code != "RESOURCE_DOES_NOT_EXIST":
-            raise
-        return False
-    return bool(last == json_md5([folder_md5(folder), held_out]))
+        return bool(last == md5 and _version_with(client, name, md5) and _champion(client, name))
+    return False
 
 
-def _create_name(client: MlflowClient, name: str) -> None:
-    try:
-        client.create_registered_model(name)
-    except MlflowException as error:
-        if error.error_code != "RESOURCE_ALREADY_EXISTS":
-            raise
+def promote(model: str, version: int | str, reason: str = "") -> None:
+    """Make a version the champion, or roll back to one, and record who did so and why.
 
-
-def _choose_champion(client: MlflowClient, name: str, version: str, new: Mapping[str, Any]) -> str:
-    verdict = f"{name} version {version} is the champion."
-    promote = True
-    if reigning := client.get_registered_model(name).aliases.get(CHAMPION):
-        old = client.get_model_version(name, reigning).tags
-        if old.get("held_out") == new["held_out"] and float(new["score"]) > float(old["score"]):
-            promote = False
-            verdict = (
-                f"{name} version {version} is not the champion: its held-out score, "
-                f"{new['score']:.4g}, is worse than version {reigning}'s "
-                f"{float(old['score']):.4g} on the same data and folds."
-            )
-    if promote:
-        client.set_registered_model_alias(name, CHAMPION, version)
-    client.set_registered_model_tag(name, "last_md5", new["md5"])
-    return verdict
-
-
-def _log_model(run: Run, name: str, folder: Path) -> str:
-    from mlflow.entities import LoggedModelOutput
-
-    model = load_model(folder)
-    # An input signature would drop undeclared columns, such as an extra oxide, without a word.
-    signature = mlflow.models.infer_signature(
-        None, predict_table(model, model.example), dict(model.options) or None
-    )
-    logged = run.client.create_logged_model(run.experiment, name.replace(".", "_"), run.id)
-    with tempfile.TemporaryDirectory() as scratch:
-        mlflow.pyfunc.save_model(
-            f"{scratch}/saved",
-            python_model=str(Path(__file__).with_name("pyfunc_model.py")),
-            artifacts={"model": shutil.copytree(folder, f"{scratch}/model")},
-            mlflow_model=mlflow.models.Model(run_id=run.id, model_id=logged.model_id),
-            signature=signature,
-            input_example=model.example.reset_index(drop=True),
-            pip_requirements=[own_requirement()],
+    Parameters
+    ----------
+    model : str
+        A registered name.
+    version : int
+        One of its versions. It must open, and have a held-out score.
+    reason : str
+        Kept with the version, in a tag `promoted.<time>`.
+    """
+    if not str(version).isdecimal():
+        raise InputError(f"A version is a number, not {version!r}.")
+    open_model(f"models:/{model}/{version}")
+    with open_store() as client, store_lock(client):
+        if not isfinite(float(client.get_model_version(model, version).tags.get("score", 0))):
+            raise InputError(f"{model} version {version} has no held-out score.")
+        before = client.get_registered_model(model).aliases.get(CHAMPION, "none")
+        note = (
+            f"by {getpass.getuser()}, in place of version {before}: {reason or 'no reason given'}"
         )
-        run.client.log_model_artifacts(logged.model_id, f"{scratch}/saved")
-    run.client.finalize_logged_model(logged.model_id, "READY")
-    run.client.log_outputs(run.id, [LoggedModelOutput(logged.model_id, step=0)])
-    return str(logged.model_id)
+        moment = f"{datetime.now(UTC):%Y-%m-%d_%H.%M.%S}"
+        client.set_model_version_tag(model, str(version), f"promoted.{moment}", note[:5000])
+        _crown(client, model, str(version))
+
+
+def _crown(client: MlflowClient, name: str, version: str) -> None:
+    """The model's page shows its champion's description, unless someone wrote their own."""
+    model = client.get_registered_model(name)
+    if not model.description or model.tags.get("description_md5") == json_md5(model.description):
+        description = client.get_model_version(name, version).description or ""
+        client.update_registered_model(name, description)
+        client.set_registered_model_tag(name, "description_md5", json_md5(description))
+    client.set_registered_model_alias(name, CHAMPION, version)
+    say(f"{name} version {version} is the champion.")
+
+
+def _why_not_champion(client: MlflowClient, name: str, new: Mapping[str, Any]) -> str | None:
+    if not isfinite(new["score"]):
+        return "its held-out score could not be measured"
+    old = _champion(client, name)
+    comparable = old and old.tags.get("held_out") == new["held_out"]
+    if comparable and new["score"] > (score := float(old.tags["score"])):
+        return (
+            f"its held-out score, {new['score']:.4g}, is worse than version {old.version}'s "
+            f"{score:.4g} on the same data and folds"
+        )
+    return None
+
+
+def _champion(client: MlflowClient, name: str) -> Any:
+    """The reigning version, if there is one and it still opens."""
+    version = client.get_registered_model(name).aliases.get(CHAMPION)
+    if version and _is_whole(client, name, version):
+        return client.get_model_version(name, version)
+    return None
+
+
+def _version_with(client: MlflowClient, name: str, md5: str) -> str | None:
+    versions = client.search_model_versions(f"name = '{name}' and tags.md5 = '{md5}'")
+    return next((str(v.version) for v in versions if _is_whole(client, name, v.version)), None)
+
+
+def _is_whole(client: MlflowClient, name: str, version: str) -> bool:
+    with suppress(InputError), _downloaded(client, f"models:/{name}/{version}") as folder:
+        return bool(_stored_model(folder, name))
+    return False
+
+
+@contextmanager
+def _ignoring(error_code: str) -> Iterator[None]:
+    try:
+        yield
+    except MlflowException as error:
+        if error.error_code != error_code:
+            raise
 
 
 def open_model(name_or_uri: str) -> Model:
@@ -114,27 +160,55 @@ def open_model(name_or_uri: str) -> Model:
     Model
         For `predict` and the studies' own functions.
     """
+    return open_described(name_or_uri)[0]
+
+
+def open_described(name_or_uri: str) -> tuple[Model, dict[str, str]]:
+    """The model, and what identifies it for a reviewer: its name, version, run and hash."""
     if (Path(name_or_uri) / "MLmodel").is_file():
-        return _stored_model(Path(name_or_uri), name_or_uri)
-    with open_store(create=False) as client, tempfile.TemporaryDirectory() as scratch:
-        is_uri = ":" in name_or_uri
+        return _described(Path(name_or_uri), name_or_uri, [])
+    with open_store(create=False) as client, _downloaded(client, name_or_uri) as folder:
+        run = mlflow.models.Model.load(folder).run_id if (folder / "MLmodel").is_file() else None
+        versions = client.search_model_versions(f"run_id = '{run}'") if str(run).isalnum() else []
+        return _described(folder, name_or_uri, versions)
+
+
+def _described(folder: Path, name: str, versions: list[Any]) -> tuple[Model, dict[str, str]]:
+    model, logged = _stored_model(folder, name), mlflow.models.Model.load(folder)
+    about = {"Model": redacted(name)}
+    for each in versions:
+        if each.source == f"models:/{logged.model_id}":
+            about = {"Model": each.name, "Version": str(each.version)}
+    return model, about | {"Run": str(logged.run_id), "MD5": folder_md5(folder / _STORED)}
+
+
+@contextmanager
+def _downloaded(client: MlflowClient, name_or_uri: str) -> Iterator[Path]:
+    is_uri = ":" in name_or_uri
+    with tempfile.TemporaryDirectory() as scratch:
         try:
             folder = mlflow.artifacts.download_artifacts(
                 name_or_uri if is_uri else f"models:/{name_or_uri}@{CHAMPION}",
                 dst_path=scratch,
                 tracking_uri=client.tracking_uri,
-                registry_uri=client._registry_uri,
+                registry_uri=registry_uri(),
             )
-        except MlflowException as error:
+        except (MlflowException, FileNotFoundError) as error:
             # If it is the store that failed, this fails too, and says so.
             names = [model.name for model in client.search_registered_models()]
+            if name_or_uri in names:
+                raise InputError(
+                    f"{name_or_uri} has no champion, or its files are gone. Run its study again, "
+                    "or choose a version with `afterheat promote`."
+                ) from None
             listed = f" The registered models are: {', '.join(names) or 'none'}."
-            hint = f" {error.message}" if is_uri else did_you_mean(name_or_uri, names) or listed
+            hint = f" {error}" if is_uri else did_you_mean(name_or_uri, names) or listed
             raise InputError(redacted(f"There is no model {name_or_uri}.{hint}")) from None
-        return _stored_model(Path(folder), name_or_uri)
+        yield Path(folder)
 
 
 def _stored_model(folder: Path, name: str) -> Model:
-    if not (folder / "artifacts" / "model" / "model.json").is_file():
-        raise InputError(redacted(f"{name} is not a model that Afterheat made."))
-    return load_model(folder / "artifacts" / "model")
+    if not ((folder / _STORED / "model.json").is_file() and (folder / "MLmodel").is_file()):
+        cause = "is not a model that Afterheat made, or its files are gone: run its study again"
+        raise InputError(redacted(f"{name} {cause}."))
+    return load_model(folder / _STORED)

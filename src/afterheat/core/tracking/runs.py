@@ -4,10 +4,12 @@ import getpass
 import os
 import re
 import subprocess
+import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from importlib import metadata
 from math import isfinite
 from pathlib import Path
 from typing import Any
@@ -21,10 +23,12 @@ from afterheat.core.errors import InputError
 from afterheat.core.files import json_md5
 from afterheat.core.installation import package_versions
 from afterheat.core.study.result import Method
-from afterheat.core.tracking.secrets import redacted
-from afterheat.core.tracking.store import experiment_id
-from afterheat.core.workspace import state_folder
+from afterheat.core.tracking.internals import keep_in_workspace
+from afterheat.core.tracking.store import experiment_id, redacted
+from afterheat.core.workspace import code_hash, state_folder
 
+PARENT = "mlflow.parentRunId"
+VERSIONS = "versions.json"
 _CURVE_POINTS = 200
 _LONGEST_VALUE = 6000
 
@@ -68,7 +72,7 @@ class Run:
 
     def log_child(self, method: Method, kind: str) -> "Run":
         """A finished child run for a trial or a compared method."""
-        tags = {"mlflow.parentRunId": self.id, "afterheat.kind": kind}
+        tags = {PARENT: self.id, "afterheat.kind": kind}
         created = self.client.create_run(self.experiment, tags=tags, run_name=method.name)
         child = Run(self.client, created.info.run_id, self.experiment)
         child.log(method.metrics, method.params, curves=method.curves)
@@ -87,6 +91,15 @@ class Run:
             if path.is_file():
                 self.client.log_artifact(self.id, str(path))
 
+    def files(self) -> set[str]:
+        """The names of its artifacts."""
+        return {file.path for file in self.client.list_artifacts(self.id)}
+
+    def read(self, name: str) -> bytes:
+        """One of its artifacts."""
+        with tempfile.TemporaryDirectory() as scratch:
+            return Path(self.client.download_artifacts(self.id, name, scratch)).read_bytes()
+
 
 def _key(name: str) -> str:
     """A name that MLflow accepts. One that had to change gets a suffix, to stay distinct."""
@@ -98,30 +111,46 @@ def _text(value: Any) -> str:
     return redacted(str(value)[:_LONGEST_VALUE])
 
 
+def markdown_text(text: str) -> str:
+    """The UI renders notes and descriptions as Markdown, and they may quote a user's text."""
+    return re.sub(r"([\\`*\[\]<>|])", r"\\\1", text)
+
+
 @contextmanager
-def open_run(client: MlflowClient, experiment: str, name: str) -> Iterator[Run]:
-    """A new run, or the one that `mlflow run` started; marked by how the block ends.
+def open_run(
+    client: MlflowClient,
+    experiment: str,
+    name: str,
+    tags: Mapping[str, str] | None = None,
+    resumed: str | None = None,
+) -> Iterator[Run]:
+    """A new run, a `resumed` one, or the one that `mlflow run` began; marked by how the block ends.
 
     The process holds a lock for as long as it lives, so the next run can tell that it was killed.
     """
     running = state_folder("running") / json_md5(client.tracking_uri if _is_remote(client) else "")
     running.mkdir(exist_ok=True)
     _mark_killed_runs(client, running)
-    if joined := os.environ.pop("MLFLOW_RUN_ID", None):
+    if joined := os.environ.pop("MLFLOW_RUN_ID", None) or resumed:
+        client.update_run(joined, status="RUNNING")
         info = client.get_run(joined).info
     else:
         info = client.create_run(experiment_id(client, experiment), run_name=name).info
     run = Run(client, info.run_id, info.experiment_id)
+    if not (joined and run.files()):
+        keep_in_workspace(client.tracking_uri, run.id, info.artifact_uri)
     with FileLock(running / f"{run.id}.lock"):
         (running / run.id).touch()
         try:
-            run.log(tags={"mlflow.runName": name, **_provenance()})
+            run.log(tags={"mlflow.runName": name, **_provenance(), **(tags or {})})
+            client.log_dict(run.id, package_versions(), VERSIONS)
             yield run
         except BaseException as error:
             # If the store is what failed, the marker stays and the next run closes this one.
             with suppress(Exception):
                 cause = error if isinstance(error, InputError) else repr(error)
-                run.log(tags={"afterheat.error": cause})
+                note = f"This run failed: {markdown_text(str(cause))}"
+                run.log(tags={"afterheat.error": cause, "mlflow.note.content": note})
                 client.set_terminated(
                     run.id, "FAILED" if isinstance(error, Exception) else "KILLED"
                 )
@@ -142,7 +171,7 @@ def _mark_killed_runs(client: MlflowClient, running: Path) -> None:
         with suppress(Timeout), FileLock(lock, blocking=False):
             with suppress(MlflowException):  # the user may have deleted the run
                 info = client.get_run(marker.name).info
-                unfinished = f"tags.`mlflow.parentRunId` = '{info.run_id}' and status = 'RUNNING'"
+                unfinished = f"tags.`{PARENT}` = '{info.run_id}' and status = 'RUNNING'"
                 children = client.search_runs([info.experiment_id], unfinished)
                 for each in (info, *(child.info for child in children)):
                     if each.status == "RUNNING":
@@ -152,9 +181,12 @@ def _mark_killed_runs(client: MlflowClient, running: Path) -> None:
 
 
 def _provenance() -> dict[str, str]:
-    """Who ran which code: the workspace's commit, and the version of every direct dependency."""
-    tags = {f"version.{package}": number for package, number in package_versions().items()}
-    tags["mlflow.user"] = getpass.getuser()
+    """Who ran which code: the release, its files' hash, and the workspace's commit."""
+    tags = {
+        "mlflow.user": getpass.getuser(),
+        "version.afterheat": metadata.version("afterheat"),
+        "afterheat.code_md5": code_hash(),
+    }
     with suppress(OSError, subprocess.CalledProcessError):
         describe = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
         found = subprocess.run(describe, capture_output=True, text=True, check=True).stdout
