@@ -14,7 +14,7 @@ def convert(
     material: Annotated[str | None, typer.Option(help="Only this material.")] = None,
     out: Out = None,
 ) -> None:
-    """Turn OpenMC's depletion_results.h5 or Serpent's _dep.m into a table."""
+    """Turn the depletion output of OpenMC, Serpent or ORIGEN into a table."""
     from afterheat.conversion.table import convert
     from afterheat.core.tables import write_table
 
