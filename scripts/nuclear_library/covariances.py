@@ -8,7 +8,6 @@ w C w. The shares are those of the model's own self-shielded spectra, over a fue
 """
 
 import sys
-from dataclasses import replace
 from itertools import combinations_with_replacement
 from pathlib import Path
 
@@ -27,17 +26,12 @@ from scripts.nuclear_library.chain import YIELD_PARENTS, Evaluation, as_matrix
 
 _MT = {"n2n": 16, "fission": 18, "capture": 102}
 _WITHOUT_CORRELATIONS = "U238"
-
-
-def _lives() -> dict[str, tuple[Cell, float, float, float]]:
-    """For each spectrum a typical cell, with its burnup, specific power and boron."""
-    uranium = light_water_cell("PWR", "17x17", 4.0)
-    mox = {"U235": 0.23, "Pu238": 0.2, "Pu239": 4.3, "Pu240": 2.1, "Pu241": 0.8, "Pu242": 0.6}
-    return {
-        "light_water": (uranium, 45, 30, 450),
-        "mox": (replace(uranium, uranium_wt_pct=mox), 45, 30, 450),
-        "graphite": (graphite_cell(), 0.7, 0.5, 0),
-    }
+# For each spectrum a typical cell, with its burnup, specific power and boron.
+_LIVES = {
+    "light_water": (light_water_cell("PWR", "17x17", 4.0), 45, 30, 450),
+    "mox": (light_water_cell("PWR", "17x17", 0.25, plutonium_wt_pct=8.0), 45, 30, 450),
+    "graphite": (graphite_cell(), 0.7, 0.5, 0),
+}
 
 
 def rate_shares(
@@ -70,10 +64,10 @@ def _root(covariance: np.ndarray) -> np.ndarray:
 
 def cross_sections(folder: Path) -> dict[str, np.ndarray]:
     """The square root of the covariance of [spectrum, reaction], and the share that it covers."""
-    chain, lives = nuclides(), _lives()
+    chain = nuclides()
     groups = pd.read_excel(folder / "922350-922350-18-18.xlsx").columns
     edges = np.unique([[float(edge) for edge in text[1:-1].split(",")] for text in groups])
-    shares = np.array([rate_shares(edges, *lives[spectrum]) for spectrum in SPECTRA])
+    shares = np.array([rate_shares(edges, *_LIVES[spectrum]) for spectrum in SPECTRA])
     covered = np.zeros(shares.shape[:2])
     covariance, root = np.zeros(2 * covered.shape), np.zeros((covered.size, covered.size))
     for target in np.unique(chain.target):

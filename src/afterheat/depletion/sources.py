@@ -75,8 +75,8 @@ def neutron_source(fuel: Inventory) -> NeutronSource:
 def gamma_source(fuel: Inventory) -> GammaSource:
     """The photons that fuel emits, by energy group.
 
-    They come from decay and spontaneous fission. Bremsstrahlung, which leads the groups below
-    about 0.3 MeV in cooled fuel, is not counted.
+    They come from decay and spontaneous fission. Bremsstrahlung, which adds to the low groups,
+    is not counted.
 
     Parameters
     ----------
