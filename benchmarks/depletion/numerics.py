@@ -62,9 +62,10 @@ def step_size(folder: Path) -> pd.DataFrame:
     rows = []
     for burnup in (40, 80):
         pairs = results(burnup, STEPS_PER_HISTORY), results(burnup, 10 * STEPS_PER_HISTORY)
-        for what, coarse, fine in zip(("heat", "a main nuclide"), *pairs, strict=True):
+        limits = {"heat": 0.15, "a main nuclide": 0.5}
+        for (what, most), coarse, fine in zip(limits.items(), *pairs, strict=True):
             error = 100 * np.abs(coarse / fine - 1).max()
-            rows.append(check(f"{burnup} MWd/kgU: largest change in {what}, %", error))
+            rows.append(check(f"{burnup} MWd/kgU: largest change in {what}, %", error, high=most))
     return pd.DataFrame(rows)
 
 

@@ -13,6 +13,7 @@ from afterheat.core.study.plots import new_figure
 from afterheat.depletion.cells import Cell, light_water_cell
 from afterheat.depletion.designs import TYPICAL
 from afterheat.depletion.histories import Cycle
+from afterheat.depletion.inventory import Inventory
 from afterheat.depletion.irradiation import irradiate
 from benchmarks.harness import check
 
@@ -27,7 +28,7 @@ _TUBES = ((0, 0), (3, 0), (6, 0), (3, 3), (6, 3), (5, 5))
 _THERMAL_DIFFUSION_LENGTH_PITCHES = 2.0 / 1.26
 
 
-def _average_rod(rod: str, enrichment: float) -> Cell:
+def average_rod(rod: str, enrichment: float) -> Cell:
     """As NEA/NSC/DOC(2013)1, appendix B, specifies for SF97-4; read from a second-hand copy."""
     cell = light_water_cell(
         "PWR", "17x17", enrichment, pellet_diameter_mm=8.05, fuel_density_g_cm3=10.07
@@ -35,7 +36,7 @@ def _average_rod(rod: str, enrichment: float) -> Cell:
     return replace(cell, uranium_wt_pct={"U234": 0.04, "U235": enrichment})
 
 
-def _outer_rod(rod: str, enrichment: float) -> Cell:
+def outer_rod(rod: str, enrichment: float) -> Cell:
     """Both rods stood in the outermost row, and so saw less of the guide tubes' water.
 
     Neutrons that a tube moderates spread as K0(r/L). The rod's share of the tubes is that sum
@@ -48,13 +49,13 @@ def _outer_rod(rod: str, enrichment: float) -> Cell:
     tubes = np.add.outer(places[is_tube], neighbours).ravel()
     rods = np.r_[complex(*_RODS[rod]), places[~is_tube]]
     gain = k0(np.abs(rods[:, None] - tubes) / _THERMAL_DIFFUSION_LENGTH_PITCHES).sum(1)
-    share, cell = gain[0] / gain[1:].mean(), _average_rod(rod, enrichment)
+    share, cell = gain[0] / gain[1:].mean(), average_rod(rod, enrichment)
     bypass = cell.bypass and replace(cell.bypass, area_cm2=share * cell.bypass.area_cm2)
     return replace(cell, bypass=bypass, bypass_share=share * cell.bypass_share)
 
 
-def _errors(rows: pd.DataFrame, cell: Callable[[str, float], Cell]) -> pd.Series:
-    """Calculated over measured, in per cent from one, for the nuclides of one sample."""
+def discharged(rows: pd.DataFrame, cell: Callable[[str, float], Cell]) -> Inventory:
+    """The calculated fuel of the sample that these rows of the assays measure."""
     sample, burnup, enrichment = rows.iloc[0][["SampleRef", "Burnup", "Enrichment"]]
     rod = sample.split("|")[2]
     periods = pd.read_csv(reference_file("assays/takahama3_SF97-4_history.csv"))["days"].tolist()
@@ -66,7 +67,12 @@ def _errors(rows: pd.DataFrame, cell: Callable[[str, float], Cell]) -> pd.Series
         Cycle(power * length / 1000, power, boron, outage)
         for length, outage in zip(days, outages, strict=True)
     )
-    fuel = irradiate(cell(rod, enrichment), history).discharge
+    return irradiate(cell(rod, enrichment), history).discharge
+
+
+def _errors(rows: pd.DataFrame, cell: Callable[[str, float], Cell]) -> pd.Series:
+    """Calculated over measured, in per cent from one, for the nuclides of one sample."""
+    fuel = discharged(rows, cell)
     later = fuel.cooled(_SAMARIUM_YEARS)
 
     def milligrams_per_gram(name: str) -> float:
@@ -81,14 +87,14 @@ def takahama(folder: Path) -> pd.DataFrame:
     assays = pd.read_csv(reference_file("assays/takahama3.csv")).sort_values("Isotope")
     # The model has neither gadolinia nor the leakage at a rod's tip.
     assays = assays[(assays["Fuel type"] == "UO2") & ~assays["SampleRef"].str.endswith("|1")]
-    for cell in (_outer_rod, _average_rod):
+    for cell in (outer_rod, average_rod):
         by_sample = [_errors(rows, cell) for _, rows in assays.groupby("SampleRef")]
         assays[cell.__name__] = pd.concat(by_sample)
-    means = assays.groupby("Isotope")[["_outer_rod", "_average_rod"]].mean()
+    means = assays.groupby("Isotope")[["outer_rod", "average_rod"]].mean()
 
     figure, axes = new_figure(size=(11, 4.5))
-    axes.scatter(assays["Isotope"], assays["_outer_rod"], s=9, label="sample")
-    axes.scatter(means.index, means["_outer_rod"], marker="_", s=150, label="mean")
+    axes.scatter(assays["Isotope"], assays["outer_rod"], s=9, label="sample")
+    axes.scatter(means.index, means["outer_rod"], marker="_", s=150, label="mean")
     axes.set(ylabel="Calculated over measured, % from one", title="Takahama-3, nine samples")
     axes.tick_params(axis="x", rotation=90)
     axes.legend()
