@@ -1,5 +1,6 @@
 """The `afterheat` program: its commands, and how it ends."""
 
+import io
 import logging
 import os
 import sys
@@ -9,6 +10,7 @@ from typing import Any
 import typer
 
 from afterheat.cli import bias, conversion, depletion, leakage, surrogate, viscosity, workflow
+from afterheat.cli.options import with_table_options
 from afterheat.core.errors import AfterheatWarning, InputError
 from afterheat.core.messages import LOGGER
 
@@ -23,10 +25,26 @@ for _commands in (workflow, depletion, conversion, bias, surrogate, viscosity, l
     _commands.register(app)
 
 
+def _add_table_options(group: typer.Typer) -> None:
+    for command in group.registered_commands:
+        if command.callback:
+            command.callback = with_table_options(command.callback)
+    for inner in group.registered_groups:
+        if inner.typer_instance:
+            _add_table_options(inner.typer_instance)
+
+
+_add_table_options(app)
+
+
 def main() -> None:
     """Bad input exits with 2, and a failing disk or store with 1, each with one message."""
     # MLflow would log a traceback, and perhaps a URI with its password, beside our message.
     os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "CRITICAL")
+    # Tables are UTF-8 wherever they go, whatever the locale says.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     _show_messages()
     try:
         app(prog_name="afterheat")

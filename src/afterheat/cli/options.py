@@ -1,9 +1,11 @@
 """Arguments and options that several commands share."""
 
-from collections.abc import Iterable
+import functools
+import inspect
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, get_type_hints
 
 import typer
 
@@ -41,15 +43,62 @@ Overrides = Annotated[
 ]
 Columns = Annotated[
     list[str] | None,
-    typer.Option("--column", metavar="THEIRS=OURS", help="Read a header as ours; repeatable."),
+    typer.Option(
+        "--column",
+        metavar="THEIRS=OURS",
+        help="Read a header as ours; repeatable. Add its unit as in 'PT1=pressure_hPa [psia]'.",
+    ),
 ]
+_MappingFile = Annotated[
+    Path | None,
+    typer.Option(
+        "--mapping", metavar="FILE", help="A table of theirs, ours and unit, for headers."
+    ),
+]
+_Sheets = Annotated[
+    list[str] | None,
+    typer.Option("--sheet", metavar="NAME", help="The workbook's sheet to read; repeatable."),
+]
+
+
+def with_table_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """The command with `--mapping` and `--sheet`, if it takes `--column`.
+
+    Both reach it as further `--column` pairs, so whatever reads or records those has them too.
+    """
+    hints = get_type_hints(command, include_extras=True)
+    name = next((name for name, hint in hints.items() if hint == Columns), None)
+    if name is None:
+        return command
+
+    @functools.wraps(command)
+    def extended(mapping_file: Path | None, sheets: list[str] | None, **options: Any) -> Any:
+        from afterheat.core.tables import SHEET, header_map
+
+        further = header_map(mapping_file) | ({SHEET: "/".join(sheets)} if sheets else {})
+        pairs = [f"{theirs}={ours}" for theirs, ours in further.items()]
+        return command(**options | {name: [*pairs, *(options[name] or ())] or None})
+
+    hints |= {"mapping_file": _MappingFile, "sheets": _Sheets}
+    parameters = list(inspect.signature(command).parameters.values())
+    parameters += [
+        inspect.Parameter(added, inspect.Parameter.KEYWORD_ONLY, default=None)
+        for added in ("mapping_file", "sheets")
+    ]
+    extended.__annotations__ = hints
+    extended.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
+        [parameter.replace(annotation=hints[parameter.name]) for parameter in parameters]
+    )
+    return extended
 
 
 def column_map(pairs: Iterable[str] | None) -> dict[str, str]:
     """The `--column` options as a mapping from their headers to ours."""
     mapping = {}
-    for pair in pairs or ():
-        theirs, _, ours = pair.rpartition("=")
+    for typed in pairs or ():
+        # Under an ASCII locale, Python hands over the bytes of a ° undecoded.
+        pair = typed.encode(errors="surrogateescape").decode(errors="replace")
+        theirs, _, ours = pair.partition("=") if pair.startswith("--") else pair.rpartition("=")
         if not theirs.strip() or not ours.strip():
             raise InputError(f"--column takes THEIRS=OURS, not {pair!r}.")
         mapping[theirs.strip()] = ours.strip()

@@ -1,156 +1,144 @@
-"""The one table reader: CSV, TSV, workbooks and Parquet."""
+"""The one reader of users' tables: CSV, TSV, workbooks, Parquet and data frames."""
 
-import csv
-import re
-from collections.abc import Iterator, Mapping
-from itertools import islice
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
-from afterheat.core.errors import InputError
+from afterheat.core.errors import InputError, did_you_mean, refuse, source_of
 from afterheat.core.files import existing_file
-from afterheat.core.tables.schema import ROW, Schema, check_table, spelling_key
+from afterheat.core.messages import warn
+from afterheat.core.tables import historian, laboratory
+from afterheat.core.tables.checking import check_table, numbered
+from afterheat.core.tables.headers import Renamer
+from afterheat.core.tables.locating import table_in
+from afterheat.core.tables.schema import ROW, Column, Schema
+from afterheat.core.tables.sheets import Sheet, limit_rows, text_sheets
+from afterheat.core.tables.workbooks import WORKBOOKS, workbook_sheets
+from afterheat.core.tables.writing import unguarded
 
 MAX_BYTES = 500_000_000
 MAX_WORKBOOK_BYTES = 50_000_000
-WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-_SEPARATORS = ",;\t|"
-_ROWS_ABOVE_HEADER = 50
-_WORD = re.compile(r"[^\W\deE]|^[eE]")  # a letter that is not an exponent's
-_SUMMARY_LABEL = re.compile(r"(grand )?(total|sum|mean|average)s?:?", re.I)
+# Under this key a header mapping holds the sheets to read. No sheet's name can have a "/".
+SHEET = "--sheet"
+MAPPING = Schema(
+    "mapping",
+    (
+        Column("theirs", "text", aliases=("header", "tag", "their_header", "from", "source")),
+        Column("ours", "text", blank=True, aliases=("column", "our_column", "afterheat", "to")),
+        Column("unit", "text", required=False, blank=True, aliases=("units", "their_unit")),
+    ),
+    max_rows=10_000,
+    partial=True,
+)
+_UNUSED_LISTED = "unused_columns_listed"
+_MOST_LISTED = 40
 
-ColumnMap = Mapping[str, str] | None
-Rows = Iterator[list[str]]
+ColumnMap = Mapping[str, str] | Path | str | None
 
 
-def read_table(
-    path: Path | str, schema: Schema, columns: Mapping[str, str] | None = None
-) -> pd.DataFrame:
-    """The file's table, checked against `schema`. `columns` maps their headers to ours."""
-    path = existing_file(path)
-    renames = {spelling_key(theirs): ours for theirs, ours in (columns or {}).items()}
-    suffix = path.suffix.lower()
+def read_table(path: Path | str, schema: Schema, columns: ColumnMap = None) -> pd.DataFrame:
+    """The file's table, checked against `schema`, with a warning that lists unused columns.
+
+    Parameters
+    ----------
+    columns : dict or file, optional
+        From their headers to ours, as `header_map` takes it.
+    """
+    path, mapping = existing_file(path), header_map(columns)
+    sheet_names = mapping.pop(SHEET, "")
+    renamer, suffix, title = Renamer(mapping, schema), path.suffix.lower(), ""
     limit = MAX_WORKBOOK_BYTES if suffix in WORKBOOKS else MAX_BYTES
     if path.stat().st_size > limit:
         raise InputError(f"{path} is larger than the {limit // 10**6} MB allowed. Split it.")
     if suffix == ".parquet":
         frame = _read_parquet(path, schema)
+    elif suffix in WORKBOOKS:
+        frame, title = table_in(path, _named(path, workbook_sheets(path), sheet_names), renamer)
     else:
-        readings = _sheets(path) if suffix in WORKBOOKS else _splittings(path, schema)
-        try:
-            frame = _read_cells(path, readings, schema, renames)
-        except csv.Error as error:
-            raise InputError(f"{path} cannot be read as a table: {error}.") from error
-    frame.columns = pd.Index([renames.get(spelling_key(str(h)), h) for h in frame.columns])
-    frame.attrs["source"] = str(path)
-    return check_table(frame, schema)
-
-
-def header_map(columns: ColumnMap) -> dict[str, str]:
-    """From their headers to ours."""
-    return dict(columns or {})
+        frame, title = table_in(path, text_sheets(path, schema.max_rows), renamer)
+        frame = unguarded(frame)
+    frame = _renamed(frame, renamer)
+    if schema.layout == "laboratory":
+        frame = laboratory.by_temperature(laboratory.with_basis(frame, schema, title), schema)
+    return _with_unused_listed(check_table(frame, schema), schema)
 
 
 def as_table(
     table: pd.DataFrame | Path | str, schema: Schema, columns: ColumnMap = None
 ) -> pd.DataFrame:
-    """A checked table from a data frame or a file."""
-    if isinstance(table, pd.DataFrame):
-        return check_table(table.rename(columns=header_map(columns)), schema)
-    return read_table(table, schema, columns)
+    """A user's data frame or file as a checked table, with a warning that lists unused columns."""
+    if not isinstance(table, pd.DataFrame):
+        return read_table(table, schema, columns)
+    mapping = header_map(columns)
+    mapping.pop(SHEET, None)
+    frame = _renamed(table, Renamer(mapping, schema))
+    return _with_unused_listed(check_table(frame, schema), schema)
+
+
+def header_map(columns: ColumnMap) -> dict[str, str]:
+    """A user's mapping of headers, as a plain dict.
+
+    Parameters
+    ----------
+    columns : dict, file or None
+        From their headers to ours. Ours may be followed by the unit that theirs is in, as in
+        `{"1PT-4501.PV": "pressure_hPa [psia]"}`, and the key `"--sheet"` names a workbook's sheet.
+        A file is a table with the columns `theirs`, `ours` and, if wanted, `unit`.
+    """
+    if not isinstance(columns, Path | str):
+        return {str(theirs): ours for theirs, ours in (columns or {}).items()}
+    table = read_table(columns, MAPPING).dropna(subset="ours")
+    refuse(table, table["theirs"].duplicated(), "theirs", "is mapped in an earlier row too")
+    ours = table["ours"]
+    if "unit" in table:
+        unit = table["unit"].str.strip("[]-")
+        ours = ours.mask(unit.fillna("") != "", ours + " [" + unit + "]")
+    return dict(zip(table["theirs"], ours, strict=True))
+
+
+def _renamed(frame: pd.DataFrame, renamer: Renamer) -> pd.DataFrame:
+    frame = numbered(frame)
+    if renamer.schema.layout == "historian":
+        frame = historian.by_time(frame, renamer)
+    return frame.set_axis(renamer.rename(frame.columns), axis="columns")
+
+
+def _with_unused_listed(table: pd.DataFrame, schema: Schema) -> pd.DataFrame:
+    if schema.partial or table.attrs.get(_UNUSED_LISTED):
+        return table
+    table.attrs[_UNUSED_LISTED] = True
+    if unused := [name for name in table.columns if schema.column_for(name) is None]:
+        more = f" and {len(unused) - _MOST_LISTED} more" if len(unused) > _MOST_LISTED else ""
+        listed = ", ".join(unused[:_MOST_LISTED])
+        warn(f"Columns of {source_of(table)} that are not used: {listed}{more}.")
+    return table
+
+
+def _named(path: Path, sheets: list[Sheet], names: str) -> list[Sheet]:
+    """The sheets that `--sheet` names, or all if it names none."""
+    wanted = [name.strip().casefold() for name in names.split("/") if name.strip()]
+    chosen = [sheet for sheet in sheets if sheet.name.strip().casefold() in wanted]
+    if chosen or not wanted:
+        return chosen or sheets
+    known = [sheet.name for sheet in sheets]
+    raise InputError(
+        f"{path} has no sheet {names.replace('/', ' or ')}.{did_you_mean(names, known)} "
+        f"Its sheets are {', '.join(known)}. --sheet may be repeated, for each workbook."
+    )
 
 
 def _read_parquet(path: Path, schema: Schema) -> pd.DataFrame:
-    import pyarrow as pa
     import pyarrow.parquet as pq
 
     try:
-        _limit_rows(path, pq.read_metadata(path).num_rows, schema)
+        limit_rows(path, pq.read_metadata(path).num_rows, schema.max_rows)
         frame = pd.read_parquet(path)
-    except pa.ArrowException as error:
+    except (InputError, PermissionError):
+        raise
+    except (pa.ArrowException, OSError, ValueError, LookupError, TypeError) as error:
         raise InputError(f"{path} cannot be read as Parquet: {error}") from error
-    return frame.reset_index(drop=frame.index.name in (None, ROW))
-
-
-def _limit_rows(path: Path, rows: int, schema: Schema) -> None:
-    if rows > schema.max_rows:
-        raise InputError(f"{path} has more than the {schema.max_rows:,} rows allowed. Split it.")
-
-
-def _sheets(path: Path) -> dict[str, Rows]:
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    def text(cell: Any) -> str:
-        return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
-
-    try:
-        with CalamineWorkbook.from_path(path) as book:
-            sheets = {
-                name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(
-                    skip_empty_area=False
-                )
-                for name in book.sheet_names
-            }
-    except CalamineError as error:
-        raise InputError(f"{path} cannot be read as a workbook: {error}") from error
-    return {name: ([text(cell) for cell in row] for row in rows) for name, rows in sheets.items()}
-
-
-def _splittings(path: Path, schema: Schema) -> dict[str, Rows]:
-    try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            lines = file.readlines()
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text. Save it as CSV UTF-8 or xlsx.") from error
-    _limit_rows(path, sum(not line.isspace() for line in lines) - _ROWS_ABOVE_HEADER, schema)
-    return {
-        separator: csv.reader(lines, delimiter=separator, skipinitialspace=True)
-        for separator in _SEPARATORS
-    }
-
-
-def _read_cells(
-    path: Path, readings: dict[str, Rows], schema: Schema, renames: Mapping[str, str]
-) -> pd.DataFrame:
-    """The table under whichever row, of whichever sheet or separator, is most like its header."""
-
-    def likeness(row: list[str]) -> tuple[int, int]:
-        cells = [cell.strip() for cell in row if ";" not in cell]
-        known = [schema.column_for(renames.get(spelling_key(cell), cell)) for cell in cells]
-        return sum(map(bool, known)), sum(bool(_WORD.search(cell)) for cell in cells)
-
-    tops = {key: list(islice(rows, _ROWS_ABOVE_HEADER)) for key, rows in readings.items()}
-    scores = {key: [likeness(row) for row in top] for key, top in tops.items() if top}
-    chosen = max(scores, key=lambda key: max(scores[key]), default=None)
-    if chosen is None or max(scores[chosen]) == (0, 0):
-        raise InputError(f"{path} is empty, or has no header row.")
-    best = max(scores[chosen])
-    rivals = [key for key in scores if max(scores[key])[0] == best[0] > 0]
-    if path.suffix.lower() in WORKBOOKS and len(rivals) > 1:
-        raise InputError(f"{path}: the sheets {', '.join(rivals)} could each be the table.")
-    # Of rows that name as many known columns, the first: a data row may hold more text.
-    ranks = [score[0] if best[0] else score[1] for score in scores[chosen]]
-    start = ranks.index(max(ranks))
-    header, *body = [*tops[chosen][start:], *readings[chosen]]
-    return _frame(path, [cell.strip() for cell in header], dict(enumerate(body, start + 2)))
-
-
-def _frame(path: Path, header: list[str], body: dict[int, list[str]]) -> pd.DataFrame:
-    width = max(position for position, name in enumerate(header, 1) if name)
-    body = {number: row for number, row in body.items() if any(map(str.strip, row))}
-    for number, row in body.items():
-        if len(row) < width or any(map(str.strip, row[width:])):
-            raise InputError(
-                f"{path}, row {number}: it has {len(row)} cell(s) under {width} headers. Look for "
-                "a note, a missing separator, or a decimal comma in a comma-separated file."
-            )
-    for number, row in islice(reversed(body.items()), 3):
-        if label := next((c for c in row if _SUMMARY_LABEL.fullmatch(c.strip())), None):
-            raise InputError(f"{path}, row {number}: {label!r} marks a summary row. Remove it.")
-    index = pd.Index(list(body), name=ROW, dtype="int64")
-    frame = pd.DataFrame([row[:width] for row in body.values()], index, range(width), dtype="str")
-    frame.columns = pd.Index([name or f"column_{n}" for n, name in enumerate(header[:width], 1)])
-    unnamed = [f"column_{n}" for n, name in enumerate(header[:width], 1) if not name]
-    return frame.drop(columns=[name for name in unnamed if (frame[name] == "").all()])
+    frame = frame.reset_index(drop=frame.index.name in (None, ROW), allow_duplicates=True)
+    frame.attrs = {"source": str(path)}
+    return frame

@@ -9,10 +9,11 @@ import pandas as pd
 
 from afterheat.core.errors import InputError
 from afterheat.core.files import replacing
-from afterheat.core.tables.reading import WORKBOOKS
+from afterheat.core.tables.workbooks import WORKBOOKS
 
-# A spreadsheet runs a cell that starts so, unless the whole cell is a number.
-_FORMULA = re.compile(r"(?![+-][\d.,]*([eE][+-]?\d+)?$)[=+\-@\t\r]")
+# A spreadsheet runs a cell that starts so, unless the whole cell is a number. Text that already has
+# apostrophes in front gets one more, so that reading can always take one off.
+_FORMULA = re.compile(r"'*(?![+-][\d.,]*([eE][+-]?\d+)?$)[=+\-@\t\r]")
 
 
 def joined(table: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:
@@ -58,3 +59,16 @@ def _inert(frame: pd.DataFrame) -> pd.DataFrame:
     for name, values in guarded.items():
         frame[name] = values
     return frame.rename(columns=guard)
+
+
+def unguarded(frame: pd.DataFrame) -> pd.DataFrame:
+    """A text file's cells without the apostrophe that `write_table` puts before a formula."""
+
+    def restore(cell: str) -> str:
+        return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+    frame = frame.rename(columns=restore)
+    for position, (_, cells) in enumerate(frame.items()):
+        if cells.str.startswith("'").any():
+            frame.isetitem(position, cells.map(restore))
+    return frame

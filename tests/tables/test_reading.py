@@ -7,9 +7,11 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 from python_calamine import CalamineWorkbook
 
-from afterheat.core.errors import InputError
+from afterheat.core.errors import AfterheatWarning, InputError
 from afterheat.core.nuclides import nuclide_name
-from afterheat.core.tables import Column, Schema, check_table, read_table, write_table
+from afterheat.core.tables import Column, Schema, as_table, check_table, read_table, write_table
+
+pytestmark = pytest.mark.filterwarnings("ignore::afterheat.core.errors.AfterheatWarning")
 
 SCHEMA = Schema(
     "test",
@@ -79,6 +81,27 @@ FORMS = {
     "month names": dated("14 Mar 2020", '"January 2, 2021"'),
     "twelve-hour clock": dated("3/14/2020 12:00 AM", "1/2/2021 12:00 AM"),
     "offsets": dated("2020-03-14T02:00+02:00", "2021-01-02T00:00Z"),
+    "Windows text": CLEAN.encode("cp1252"),
+    "UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "Fortran exponent": CLEAN.replace("1234.5", "1.2345D+03"),
+    "units row": CLEAN.replace(HEADER, HEADER + "-,,[date],[GWd/tU],g/t\n"),
+    "units row in another unit": "assembly_id,reactor_type,end,Burnup,Cs-137\n,,,MWd/tHM,kg/tU\n"
+    + "0E2,PWR,2020-03-14,41500,1.2345\nÅ07,BWR,2021-01-02,3125,-0.00025\n",
+    "units above the header": ",,,MWd/tU,g/t\n"
+    + CLEAN.replace("_MWd_kgU", "").replace("41.5", "41500").replace("3.125", "3125"),
+    "another unit in the name": CLEAN.replace("kgU", "tU")
+    .replace("41.5", "41500")
+    .replace("3.125", "3125"),
+    "unit in a cell": CLEAN.replace("41.5", "41500 MWd/tU"),
+    "totals row": CLEAN + "Total,,,44.625,1234.25\n",
+    "totals row with every cell filled": CLEAN + "Total,PWR,2021-01-02,44.6,1234\n",
+    "totals row with no label": CLEAN + ",,,44.625,1234.25\n",
+    "statistics and a note": CLEAN + "Mean,,,22.3,617\nMax,,,41.5,\n\nSource: pool records\n",
+    "comment": CLEAN.replace("Å07", "# checked twice\nÅ07"),
+    "header again": CLEAN.replace("Å07", HEADER + "Å07"),
+    "two-digit years, month first": dated("3/14/20", "1/2/21"),
+    "two-digit years, dots": dated("14.03.20", "02.01.21"),
+    "order in the header": dated("14/03/20", "02/01/21").replace(",end,", ",End (dd/mm/yy),"),
     "empty optional column": CLEAN.replace("\n", ",\n").replace("tU,", "tU,fuel_temperature_K"),
 }
 
@@ -99,22 +122,29 @@ FAULTS = {
     "'1,234' could be a decimal or a thousands": CLEAN.replace("1234.5", '"1,234"'),
     "'1.234' could be a decimal or a thousands": EUROPEAN.replace("1234,5", "1.234"),
     "day/month or month/day": dated("04/03/2020", "02/01/2021"),
-    "'43904' is not a date": dated("43904", "44198"),
-    "'14/03/20' is not a date": dated("14/03/20", "02/01/21"),
+    "'43904' is not a date.* cells as dates": dated("43904", "44198"),
+    "'14/03/20' could begin or end with its year": dated("14/03/20", "02/01/21"),
     "row 3, column end: '3/15/2021' is not a date": dated("14/03/2020", "3/15/2021"),
     "has no UTC offset": dated("2020-03-14T02:00+02:00", "2021-01-02T00:00"),
     "'CANDU' is not one of PWR, BWR": CLEAN.replace("BWR", "CANDU"),
     "row 2: it has 6 cell": CLEAN.replace("41.5", "41,5"),
     "row 3: it has 4 cell": CLEAN.removesuffix(",-0.25\n"),
-    "summary row": CLEAN + "Total,PWR,2021-01-02,44.6,1234\n",
-    "no column burnup_MWd_kgU. Is it burnup_MWd_tU": CLEAN.replace("kgU", "tU"),
+    "'Total' marks a summary row": CLEAN + "Total,PWR,2021-01-02,50,1000\n",
+    "no column burnup_MWd_kgU. Is it burnp_MWd_kgU": CLEAN.replace("burnup", "burnp"),
+    "no columns reactor_type, end, Cs137_g_tU": "assembly_id,burnup_MWd_kgU\nA,40\n",
     "looks like fuel_temperature_K": CLEAN.replace("\n", ",600\n").replace(
-        "tU,600", "tU,fuel_temperature_C"
+        "tU,600", "tU,fuel_temperature"
     ),
+    "'at% FIMA' is not a known unit of burnup": CLEAN.replace("_MWd_kgU", " (at% FIMA)"),
+    "name says MWd_kgU, but the unit says MWd/tU": CLEAN.replace(HEADER, HEADER + ",,,MWd/tU,\n"),
+    "'#N/A' is a spreadsheet's error": CLEAN.replace("41.5", "#N/A"),
+    "'#REF!' is a spreadsheet's error": CLEAN.replace("0E2", "#REF!"),
+    "'10³' is not a number": CLEAN.replace("1234.5", "10³"),
+    "is a ditto mark": CLEAN.replace("Å07", "〃"),
     "two headers": CLEAN.replace("\n", ",6\n").replace("tU,6", "tU,cs-137_g_tU"),
     "no rows": HEADER,
     "is empty": "",
-    "not UTF-8": CLEAN.encode("cp1252"),
+    "not UTF-8, UTF-16 or Windows text": b"\x81\x8d\xff",
     "more than the 5 rows": CLEAN + CLEAN.removeprefix(HEADER) * 2,
 }
 
@@ -123,6 +153,71 @@ FAULTS = {
 def test_a_fault_is_named(read, message):
     with pytest.raises(InputError, match=message):
         read(FAULTS[message])
+
+
+@pytest.mark.parametrize(
+    "notes",
+    [
+        ('"bent grid', "ok", "ok"),
+        ('"', '"', "ok"),
+        ('"bent grid', "ok", '12" long'),
+        ('"', "ok", "x" * 200_000),
+    ],
+)
+@pytest.mark.parametrize("row", ["{id},{note},35", "{id},35,{note}"])
+def test_a_stray_quote_cannot_swallow_rows(tmp_path, notes, row):
+    lines = [row.format(id="id", note="note").replace("35", "x"), row.format(id="A", note="ok")]
+    lines += [row.format(id=f"B{n}", note=note) for n, note in enumerate(notes)]
+    (path := tmp_path / "a.csv").write_text("\n".join(lines))
+    with pytest.raises(InputError, match="row 3: a quote"):
+        read_table(path, Schema("test", (Column("x"),)))
+
+
+def test_a_quoted_cell_may_span_lines(tmp_path):
+    (path := tmp_path / "a.csv").write_text(
+        'id,x,note\nA,1,"bent, twice\nand scored"\nB,2,12" long'
+    )
+    with pytest.warns(AfterheatWarning, match="a.csv that are not used: id, note"):
+        table = read_table(path, Schema("test", (Column("x"),)))
+    assert table["note"].tolist() == ["bent, twice\nand scored", '12" long']
+
+
+def test_unused_columns_are_listed_once():
+    with pytest.warns(AfterheatWarning, match="not used: insert") as caught:
+        as_table(as_table(EXPECTED.assign(insert="RCCA"), SCHEMA), SCHEMA)
+    assert len(caught) == 1
+
+
+def test_a_row_named_mean_is_data_if_it_is_complete(read):
+    assert read(CLEAN.replace("0E2", "A").replace("Å07", "Mean"))["assembly_id"].tolist() == [
+        "A",
+        "Mean",
+    ]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "2025-05-13T14:30:00.000",
+        "2025-05-13 14:30:00,000",
+        "20250513T143000",
+        "202505131430",
+        "13-May-25 14:30:00",
+        "13MAY2025:14:30:00",
+        "Tuesday, May 13th, 2025 at 2:30 p.m.",
+        "13. Mai 2025 14.30",
+        "5/13/25 2:30 PM",
+        "2025年5月13日 14:30",
+        "2025-05-13 16:30 CEST",
+        "2025-05-13 11:00-03:30",
+        "Tue, 13 May 2025 16:30:00 GMT+2",
+        "1747146600",
+        "1747146600000",
+    ],
+)
+def test_a_time_in_any_ordinary_spelling(text):
+    table = check_table(pd.DataFrame({"at": [text]}), Schema("test", (Column("at", "time"),)))
+    assert table["at"].item() == datetime(2025, 5, 13, 14, 30)
 
 
 def test_headers_can_be_mapped(read):
@@ -142,20 +237,6 @@ def test_a_damaged_file_is_refused(tmp_path, ending):
     (path := tmp_path / f"a.{ending}").write_text(CLEAN)
     with pytest.raises(InputError, match="cannot be read"):
         read_table(path, SCHEMA)
-
-
-def test_the_sheet_with_the_table_is_found_unless_two_have_one(tmp_path):
-    def workbook(**sheets):
-        with pd.ExcelWriter(tmp_path / "a.xlsx", engine="xlsxwriter") as writer:
-            for name, frame in sheets.items():
-                frame.to_excel(writer, sheet_name=name, index=False, startrow=2, startcol=1)
-        return tmp_path / "a.xlsx"
-
-    table = read_table(workbook(notes=pd.DataFrame({"by": ["lab"]}), fuel=EXPECTED), SCHEMA)
-    assert table.index.tolist() == [4, 5]
-    assert_frame_equal(table.reset_index(drop=True), EXPECTED)
-    with pytest.raises(InputError, match="sheets old, new"):
-        read_table(workbook(old=EXPECTED, new=EXPECTED), SCHEMA)
 
 
 def test_a_file_past_the_limit_is_refused_unread(read, monkeypatch):
