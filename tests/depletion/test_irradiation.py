@@ -87,8 +87,8 @@ def test_hardware_cobalt_adds_its_heat_and_changes_nothing_else(c20):
     assert extra == pytest.approx(fuel.watts(["Co60"])[0]) and extra > 20
 
 
-def test_heat_is_empty_in_the_first_year_but_the_inventory_is_not(c20):
-    fuel = c20.discharge.cooled([0, 0.99, 1])
+def test_heat_is_empty_in_the_first_hour_but_the_inventory_is_not(c20):
+    fuel = c20.discharge.cooled([0, 0.9 / 8766, 1 / 8766])
     assert np.isnan(fuel.decay_heat_W_tU).tolist() == [True, True, False]
     assert (fuel.grams(["Cs137"]) > 1000).all()
 

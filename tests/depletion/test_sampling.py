@@ -76,7 +76,8 @@ def test_a_graphite_cell_takes_the_draws_of_its_own_spectrum():
 
 
 def test_a_fleet_agrees_with_each_assemblys_own_sample(assemblies):
-    table = check_table(assemblies.assign(reactor_type="PWR", lattice="15x15"), ASSEMBLIES)
+    uniform = assemblies.assign(reactor_type="PWR", lattice="15x15", burnup_spread=0.0)
+    table = check_table(uniform, ASSEMBLIES)
     nuclear, design = draw_nuclear_data(12, 0), draw_design(12, 0)
     fleet = sample_heat(table, None, nuclear, design, cooling_years=YEARS)
     second = read_assemblies(table)[1]

@@ -16,13 +16,13 @@ from afterheat.depletion.table import deplete
 
 
 def test_rows_keep_their_order_and_get_their_own_cooling(assemblies):
-    table = assemblies.iloc[[0, 1, 0, 0]].assign(cooling_years=[10, 15, 0.5, 40])
+    table = assemblies.iloc[[0, 1, 0, 0]].assign(cooling_years=[10, 15, 1e-5, 40])
     result = deplete(table, nuclides=["cs-137", "137mBa", "Cs137"])
     assert result["assembly_id"].tolist() == ["0E2", "B7", "0E2", "0E2"]
     first, other, soon, late = (row for _, row in result.iterrows())
     assert first["decay_heat_W"] == pytest.approx(0.46 * first["decay_heat_W_tU"])
     assert np.isnan(other["decay_heat_W"]) and other["decay_heat_W_tU"] > 0
-    assert np.isnan(soon["decay_heat_W_tU"]) and "1 year" in soon["left_empty"]
+    assert np.isnan(soon["decay_heat_W_tU"]) and "1 hour" in soon["left_empty"]
     assert late["Cs137_g_tU"] / first["Cs137_g_tU"] == pytest.approx(0.5 ** (30 / 30.08), rel=1e-4)
     assert first["Ba137m_W_tU"] > first["Cs137_W_tU"] > 0
 
@@ -30,7 +30,7 @@ def test_rows_keep_their_order_and_get_their_own_cooling(assemblies):
 def test_a_cycles_table_is_the_history_that_its_dates_describe(assemblies, cycles):
     history = (Cycle(18, 36, 600, 230), Cycle(12, 40, 450))
     fuel = irradiate(light_water_cell("PWR", "17x17", 3.0), history).discharge.cooled(10)
-    result = deplete(assemblies, cycles[::-1])
+    result = deplete(assemblies.assign(cobalt_g_tU=0, burnup_spread=0), cycles[::-1], direct=True)
     assert result["history_used"].tolist() == ["cycles", "typical"]
     assert result["decay_heat_W_tU"].iloc[0] == pytest.approx(fuel.decay_heat_W_tU)
 
@@ -52,10 +52,16 @@ def test_a_cycle_without_burnup_is_an_outage(assemblies, cycles):
         ({"boron_ppm": [500, 500]}, "row 2, column boron_ppm.*BWR"),
         ({"uranium_kg": [0.46, 0.18]}, "row 1, column uranium_kg"),
         ({"pitch_mm": [1.26, None]}, "row 1, column pitch_mm.*in mm"),
-        ({"pitch_mm": [None, 12]}, "row 2: .*narrower than the pitch"),
+        ({"pitch_mm": [None, 12]}, "row 2, column pitch_mm.*narrower than the pitch"),
         ({"lattice": ["17x17", "17x17"]}, "row 2, column lattice.*not a BWR"),
-        ({"fuel": ["UO2", "MOX"]}, "row 2, column fuel.*MOX"),
-        ({"Pu_wt_pct": [0, 7]}, "row 2, column Pu_wt_pct.*MOX"),
+        ({"fuel": ["MOX", "MOX"]}, "row 1, column fuel.*MOX"),
+        ({"Pu_wt_pct": [0, 7]}, "row 2, column enrichment_wt_pct.*MOX"),
+        ({"Pu_fissile": [0, 7]}, "row 2, column Pu_fissile.*MOX"),
+        ({"enrichment_wt_pct": 0.72, "burnup_MWd_kgU": 45}, "burnup_MWd_kgU.*far beyond"),
+        ({"enrichment_wt_pct": 0.25, "plutonium_wt_pct": 0.08}, "too little for MOX"),
+        ({"enrichment_wt_pct": 0.25, "Pu_wt_pct": 8, "Pu239_wt_pct": 5}, "do not add up"),
+        ({"fuel_design": ["GE14", None], "lattice": None}, "row 1, column fuel_design.*not a PWR"),
+        ({"fuel_design": ["W 15x15", None]}, "row 1, column fuel_design.*lattice that the row"),
         ({"cooling_years": [10, 1e6]}, "row 2, column cooling_years"),
     ],
 )
@@ -77,6 +83,34 @@ def test_bad_assemblies_are_refused_by_row_and_column(assemblies, changes, messa
 def test_bad_cycles_are_refused(assemblies, cycles, changes, message):
     with pytest.raises(InputError, match=message):
         deplete(assemblies, cycles.assign(**changes))
+
+
+def test_the_result_stands_on_the_callers_index(assemblies):
+    table = assemblies.set_axis(["b", "a"])
+    table["heat"] = deplete(table)["decay_heat_W_tU"]
+    assert table["heat"].tolist() == deplete(assemblies)["decay_heat_W_tU"].tolist()
+    assert deplete(assemblies.iloc[[1, 0, 1]]).index.tolist() == [1, 0, 1]
+
+
+def test_a_rows_answer_does_not_depend_on_the_other_rows(assemblies):
+    together = deplete(assemblies, gamma=True).select_dtypes("number")
+    for row in range(2):
+        alone = deplete(assemblies.iloc[[row]], gamma=True)[together.columns]
+        pd.testing.assert_frame_equal(alone, together.iloc[[row]], check_exact=True)
+
+
+def test_the_sources_are_those_of_the_fuel(assemblies):
+    table = assemblies[:1].assign(cooling_years=30, cobalt_g_tU=0)
+    row = deplete(table, gamma=True, nuclides=["Ba137m", "Cm244"]).iloc[0]
+    # 90% of Ba-137m's decays give its 662 keV line. A gram of Cm-244 gives 1.1e7 neutrons a second.
+    assert row["gammas_0.45_to_0.7_MeV_per_s_tU"] / row["Ba137m_Bq_tU"] == pytest.approx(0.9, 0.02)
+    assert 1.1e7 < row["neutrons_per_s_tU"] / row["Cm244_g_tU"] < 1.35e7
+
+
+def test_the_nuclides_heats_add_up_to_the_assemblys(assemblies):
+    result = deplete(assemblies, nuclides=["all"])
+    parts = result.filter(regex=r"^[A-Z]\w+_W_tU$").sum(axis=1)
+    np.testing.assert_allclose(parts, result["decay_heat_W_tU"])
 
 
 def test_a_result_can_be_read_again_as_input(assemblies):

@@ -1,12 +1,14 @@
 """`afterheat deplete` and `afterheat fetch`."""
 
 from enum import StrEnum
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
 from afterheat.cli.options import Columns, Cycles, File, Out, Overrides, column_map, workers_from
 from afterheat.core.errors import InputError
+from afterheat.core.files import not_read
 
 
 class Evaluation(StrEnum):
@@ -21,6 +23,18 @@ class Dataset(StrEnum):
 def deplete(
     file: File,
     cycles: Cycles = None,
+    on: Annotated[
+        str | None, typer.Option(metavar="DATE", help="The heat on this day, from discharge_date.")
+    ] = None,
+    total: Annotated[
+        bool, typer.Option("--total", help="Give the table's total heat against time instead.")
+    ] = False,
+    figure: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Draw that total (.png, .svg, .pdf).")
+    ] = None,
+    gamma: Annotated[
+        bool, typer.Option("--gamma", help="Add the gamma source by energy group.")
+    ] = False,
     nuclides: Annotated[
         str, typer.Option(metavar="U235,Pu239", help="Add their mass, heat and activity; or `all`.")
     ] = "",
@@ -28,38 +42,55 @@ def deplete(
         Evaluation, typer.Option(case_sensitive=False, help="The yields and decay data.")
     ] = Evaluation.ENDF,
     draws: Annotated[
-        int, typer.Option(min=0, help="Add the heat's uncertainty, from this many draws.")
+        int, typer.Option(min=0, help="Add two sampled standard deviations, from so many draws.")
     ] = 0,
     seed: Annotated[int, typer.Option(min=0, help="Of the draws.")] = 0,
     steps: Annotated[
         bool, typer.Option("--steps", help="Give k-infinity by burnup step instead.")
     ] = False,
+    direct: Annotated[
+        bool, typer.Option("--direct", help="Solve each assembly's own spectra, which is slower.")
+    ] = False,
     column: Columns = None,
     overrides: Overrides = None,
     out: Out = None,
 ) -> None:
-    """Decay heat, activity and inventory of the assemblies in FILE, by the built-in model."""
-    from afterheat.core.tables import read_table, write_table
-    from afterheat.depletion import table
-    from afterheat.depletion.schemas import ASSEMBLIES, CYCLES
+    """Decay heat of the assemblies in FILE with its 95% interval, by the built-in model."""
+    from afterheat import depletion
+    from afterheat.core.tables import write_table
+    from afterheat.depletion.pool import figure_format
 
-    if steps and (nuclides or draws):
-        raise InputError("--steps gives k-infinity alone: leave out --nuclides and --draws.")
-    assemblies = read_table(file, ASSEMBLIES, column_map(column))
-    dated = read_table(cycles, CYCLES, column_map(column)) if cycles else None
+    if (steps or total) and (nuclides or draws or gamma or (steps and (total or figure))):
+        raise InputError(
+            "--steps and --total each give a table of their own, which takes no --nuclides, "
+            "--gamma or --draws."
+        )
+    if figure:
+        figure_format(figure)
     wanted = [name.strip() for name in nuclides.split(",") if name.strip()]
-    with workers_from(overrides):
+    common: dict[str, Any] = {
+        "on": on,
+        "evaluation": evaluation.value,
+        "columns": column_map(column),
+    }
+    with workers_from(overrides), not_read(*filter(None, [figure])):
+        pool = (
+            depletion.pool_heat(file, cycles, direct=direct, **common) if total or figure else None
+        )
         if steps:
-            result = table.k_infinity_by_step(assemblies, dated, evaluation=evaluation.value)
+            result = depletion.k_infinity_by_step(file, cycles, **common)
+        elif total and pool is not None:
+            result = pool
         else:
-            result = table.deplete(
-                assemblies,
-                dated,
-                nuclides=wanted,
-                evaluation=evaluation.value,
-                draws=draws,
-                seed=seed,
-            )
+            added: dict[str, Any] = {
+                "nuclides": wanted,
+                "gamma": gamma,
+                "draws": draws,
+                "seed": seed,
+            }
+            result = depletion.deplete(file, cycles, direct=direct, **added, **common)
+    if figure and pool is not None:
+        depletion.plot_pool_heat(pool, figure)
     write_table(result, out)
 
 

@@ -1,9 +1,14 @@
-"""Fuel depletion: from a cell and its history to inventory and decay heat.
+"""Fuel depletion: from a plant's records, or a cell and its history, to inventory and decay heat.
 
-In reading order: `cells` and `histories` state the problem; `collision`, `surroundings`,
-`slowing_down` and `spectrum` find the flux; `chain` and `cram` solve Bateman's equations;
-`irradiation` alternates the two; `inventory` cools the result. `draws`, `sampling` and `fleet`
-propagate uncertainty; `schemas`, `assemblies` and `table` serve users' tables.
+One rod, in reading order: `cells` and `histories` state the problem; `collision`, `surroundings`,
+`slowing_down` and `spectrum` find the flux; `chain`, `bateman` and `cram` transmute the fuel;
+`irradiation` alternates the two; `inventory`, `short_lived` and `sources` cool the result.
+
+A table: `schemas` and `records` read it, and `assemblies` finds its distinct irradiations;
+`discharge` depletes each, with the cross sections of `tabulated` and the corrections of `anchors`;
+`heat` and `uncertainty` give the heat and its interval; `table` and `pool` hand them to the user.
+
+Sampling: `covariances` and `draws` perturb the inputs, `sampling` runs a cell, and `fleet` a table.
 """
 
 import lazy_loader

@@ -56,12 +56,8 @@ class Operation(NamedTuple):
 
 # A PWR's water is at 15.5 MPa, and a BWR's is saturated at 7 MPa.
 TYPICAL = {
-    "PWR": Operation(
-        30.0, 900.0, 450.0, 0.0, 578.0, 0.717, "17x17", 460.0, 75.0, 0.15
-    ),
-    "BWR": Operation(
-        22.0, 800.0, 0.0, 0.4, 559.0, 0.740, "9x9", 178.0, 24.0, 0.2
-    ),
+    "PWR": Operation(30.0, 900.0, 450.0, 0.0, 578.0, 0.717, "17x17", 460.0, 75.0, 0.15),
+    "BWR": Operation(22.0, 800.0, 0.0, 0.4, 559.0, 0.740, "9x9", 178.0, 24.0, 0.2),
 }
 STEAM_G_CM3 = 0.0365
 FUEL_DENSITY_G_CM3 = 10.3
@@ -72,11 +68,14 @@ PLUTONIUM_VECTOR = {
     "Pu238": 2.5, "Pu239": 54.0, "Pu240": 25.0, "Pu241": 10.0, "Pu242": 7.3, "Am241": 1.2,
 }  # fmt: skip
 
+GADOLINIA_SHARE_OF_RODS = 0.08
+NOTHING = r"(?:none|no|n|n/?a|empty|false|0|-+)$"
+
 # An insert heats as would this many grams of cobalt that spent the assembly's life in its fuel.
 # Absorber rods are steel tubes that stand in the fuel. Plugs stay above it. Only the tips of
 # control rods reach it, but they serve for many cycles, and their silver is activated too.
 INSERT_COBALT_G = {
-    r"(none|no|n/?a|empty|false|0|-+)$": 0.0,
+    NOTHING: 0.0,
     r"bpr?a?\b|waba|burnable|pyrex|poison|nsa\b|(\w+ )?source": 8.0,
     r"tp[ad]?\b|ora\b|thimble|plug|orifice|flow (mixer|restrictor)": 2.0,
     r"rcca?\b|cra\b|cea\b|apsr|control|rod cluster": 30.0,

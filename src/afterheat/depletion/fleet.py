@@ -5,7 +5,6 @@ anything else. So the draws are run on a few anchor assemblies only. Each assemb
 inventory is multiplied by the anchors' interpolated changes, and cooled with the draw's own data.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -15,25 +14,27 @@ from numpy.typing import ArrayLike
 
 from afterheat.core.arrays import FloatArray
 from afterheat.core.parallel import parallel_map
-from afterheat.depletion.assemblies import Assembly, read_assemblies
-from afterheat.depletion.batches import in_batches
+from afterheat.depletion.assemblies import Assembly, in_batches, read_assemblies
 from afterheat.depletion.bateman import decay_matrix
 from afterheat.depletion.cells import light_water_cell
 from afterheat.depletion.chain import SECONDS_PER_YEAR, Constants, evaluation_named
 from afterheat.depletion.cram import evolve_each
 from afterheat.depletion.designs import TYPICAL
+from afterheat.depletion.discharge import discharged
 from afterheat.depletion.draws import NuclearDraws
 from afterheat.depletion.histories import through_burnups
 from afterheat.depletion.inventory import watts_per_mole
-from afterheat.depletion.irradiation import irradiate
 from afterheat.depletion.sampling import sample
+from afterheat.depletion.tabulated import between
 
 _LATTICES = {"PWR": "17x17", "BWR": "8x8"}
 _ENRICHMENTS = np.array([0.7, 1.3, 2.0, 3.0, 4.3, 6.0])
+_PLUTONIUM_CONTENTS = np.array([2.0, 5.0, 9.0, 15.0])
+_MOX_URANIUM_WT_PCT = 0.25
 _BURNUPS = np.array([0.1, 1, 3, 6, *range(10, 81, 5)], float)
-_YEARS = np.geomspace(1, 1e5, 41)
+_YEARS = np.r_[np.geomspace(1e-4, 1, 13)[:-1], np.geomspace(1, 1e5, 41)]
 
-Anchor = tuple[str, int]  # reactor type, and index into _ENRICHMENTS
+Anchor = tuple[str, float, float]  # reactor type, enrichment and plutonium content
 
 
 @dataclass(frozen=True)
@@ -57,60 +58,81 @@ def sample_heat(
     cooling_years: ArrayLike | None = None,
     evaluation: str = "ENDF/B",
 ) -> HeatSample:
-    """The heat of each row of a checked assemblies table, under each draw.
+    """The heat of each row of a table, under each draw.
 
-    Draws that are not shared are shuffled for each assembly, by `seed`. `cooling_years` replaces
-    the table's column with a last axis of times. `nuclear` brings its own evaluation.
+    Parameters
+    ----------
+    table, cycles
+        Checked tables of assemblies, with `cooling_years`, and of their cycles.
+    nuclear, design
+        From `draw_nuclear_data`, which brings its own evaluation, and from `draw_design`.
+    shared_nuclear, shared_design
+        Whether all assemblies see the same draws. If not, each one's are shuffled, by `seed`.
+    cooling_years
+        Times that replace the table's column, and give the results a last axis.
+    evaluation
+        Whose yields and decay data, where there is no `nuclear`.
+
+    Returns
+    -------
+    HeatSample
+        `nominal` [row], and `nuclear` and `design` [draw, row], in W/tU.
     """
     evaluation = evaluation if nuclear is None else nuclear.evaluation
     assemblies = read_assemblies(table, cycles)
     years = table["cooling_years"].to_numpy()[:, None]
     if cooling_years is not None:
         years = np.tile(np.ravel(cooling_years), (len(table), 1))
-    tasks = [(assembly, years[assembly.rows]) for assembly in assemblies]
-    results = in_batches(partial(_nominal, evaluation), tasks, "Depleting")
-    nominal = np.empty(years.shape)
-    for assembly, (_, heat) in zip(assemblies, results, strict=True):
-        nominal[assembly.rows] = heat
+    nominal, *factors = sample_heat_of(assemblies, years, nuclear, design, evaluation)
     shape = (len(table),) if cooling_years is None else years.shape
     # Twins share an irradiation here, but in a reactor each had its own.
     ids = table.get("assembly_id", pd.Series(np.nan, table.index))
     codes = pd.factorize(ids)[0]
     identity = np.where(codes < 0, len(table) + np.arange(len(table)), codes)
 
-    def sampled(draws: NuclearDraws | pd.DataFrame | None, shared: bool) -> FloatArray | None:
-        if draws is None:
+    def sampled(heat: FloatArray | None, shared: bool, source: int) -> FloatArray | None:
+        if heat is None:
             return None
-        heat = heat_factors(assemblies, [moles for moles, _ in results], years, draws, evaluation)
         if not shared:
             for row, number in enumerate(identity):
-                stream = [seed, int(isinstance(draws, NuclearDraws)), number]
-                heat[:, row] = heat[np.random.default_rng(stream).permutation(len(draws)), row]
+                order = np.random.default_rng([seed, source, number]).permutation(len(heat))
+                heat[:, row] = heat[order, row]
         heat *= nominal
-        return heat.reshape(len(draws), *shape)
+        return heat.reshape(len(heat), *shape)
 
-    both = sampled(nuclear, shared_nuclear), sampled(design, shared_design)
+    both = map(sampled, factors, (shared_nuclear, shared_design), (1, 0))
     return HeatSample(nominal.reshape(shape), *both)
 
 
-def heat_factors(
+def sample_heat_of(
     assemblies: list[Assembly],
-    discharged: Sequence[FloatArray],
     years: FloatArray,
-    draws: NuclearDraws | pd.DataFrame,
+    nuclear: NuclearDraws | None,
+    design: pd.DataFrame | None,
     evaluation: str,
-) -> FloatArray:
-    """Drawn over nominal heat [draw, row, time], from each assembly's moles at discharge."""
-    response = _Response(assemblies, draws, evaluation)
-    factors = np.empty((len(draws), *years.shape))
-    for assembly, moles in zip(assemblies, discharged, strict=True):
-        factors[:, assembly.rows] = response.factors(assembly, moles, years[assembly.rows])
-    return factors
+) -> tuple[FloatArray, FloatArray | None, FloatArray | None]:
+    """The nominal heat [row, time], and each kind of draw's factors on it [draw, row, time]."""
+    tasks = [(assembly, years[assembly.rows]) for assembly in assemblies]
+    results = in_batches(partial(_nominal, evaluation), tasks, "Depleting")
+    nominal = np.full(years.shape, np.nan)
+    for assembly, (_, heat) in zip(assemblies, results, strict=True):
+        nominal[assembly.rows] = heat
+
+    def factors_of(draws: NuclearDraws | pd.DataFrame | None) -> FloatArray | None:
+        if draws is None:
+            return None
+        response = _Response(assemblies, draws, evaluation)
+        factors = np.full((len(draws), *years.shape), np.nan)
+        for assembly, (moles, _) in zip(assemblies, results, strict=True):
+            factors[:, assembly.rows] = response.factors(assembly, moles, years[assembly.rows])
+        return factors
+
+    return nominal, factors_of(nuclear), factors_of(design)
 
 
 def _nominal(evaluation: str, task: tuple[Assembly, FloatArray]) -> tuple[FloatArray, FloatArray]:
     assembly, years = task
-    fuel = irradiate(assembly.cell, assembly.history, evaluation).discharge
+    fuel = discharged(assembly, evaluation)
     return fuel.amounts, fuel.cooled(years).decay_heat_W_tU
 
 
@@ -130,13 +152,12 @@ class _Response:
 
     def factors(self, assembly: Assembly, moles: FloatArray, years: FloatArray) -> FloatArray:
         """Each draw's heat over the nominal heat [draw, *years.shape]."""
-        burnup = sum(cycle.burnup_MWd_kgU for cycle in assembly.history)
         drawn = moles.astype(np.float32) * sum(
             across * along * self.changes[anchor][node]
             for anchor, across in _anchors(assembly)
-            for node, along in _neighbours(_BURNUPS, burnup)
+            for node, along in _neighbours(_BURNUPS, assembly.fuel.burnup_MWd_kgU)
         )
-        times = [_neighbours(np.log(_YEARS), np.log(max(time, 1))) for time in years.ravel()]
+        times = [_neighbours(np.log(_YEARS), time) for time in np.log(years.clip(1e-4)).ravel()]
         at_node = {
             node: np.vecdot(self.worth[node], drawn) / (self.nominal_worth[node] @ moles)
             for node in {node for pair in times for node, _ in pair}
@@ -147,20 +168,25 @@ class _Response:
 
 def _neighbours(nodes: FloatArray, value: float) -> list[tuple[int, float]]:
     """The two nodes around a value, with their weights in linear interpolation."""
-    position = float(np.interp(value, nodes, np.arange(len(nodes))))
-    below = min(int(position), len(nodes) - 2)
-    return [(below, below + 1 - position), (below + 1, position - below)]
+    below, share = between(nodes, value)
+    return [(int(below), float(1 - share)), (int(below) + 1, float(share))]
 
 
 def _anchors(assembly: Assembly) -> list[tuple[Anchor, float]]:
-    around = _neighbours(_ENRICHMENTS, assembly.cell.uranium_wt_pct["U235"])
-    return [((assembly.cell.reactor_type, node), weight) for node, weight in around if weight]
+    kind, content = assembly.fuel.reactor_type, assembly.fuel.plutonium_wt_pct
+    if content:
+        around = _neighbours(_PLUTONIUM_CONTENTS, content)
+        return [((kind, _MOX_URANIUM_WT_PCT, _PLUTONIUM_CONTENTS[at]), w) for at, w in around if w]
+    around = _neighbours(_ENRICHMENTS, assembly.fuel.enrichment_wt_pct)
+    return [((kind, _ENRICHMENTS[at], 0.0), weight) for at, weight in around if weight]
 
 
 def _changes(draws: NuclearDraws | pd.DataFrame, evaluation: str, anchor: Anchor) -> FloatArray:
     """Each nuclide's drawn over nominal amount [burnup, draw, nuclide]."""
-    kind, node = anchor
-    cell = light_water_cell(kind, _LATTICES[kind], _ENRICHMENTS[node], cobalt_g_tU=1.0)
+    kind, enrichment, content = anchor
+    cell = light_water_cell(
+        kind, _LATTICES[kind], enrichment, cobalt_g_tU=1.0, plutonium_wt_pct=content
+    )
     history = through_burnups(_BURNUPS, TYPICAL[kind].specific_power_W_gU, TYPICAL[kind].boron_ppm)
     if isinstance(draws, NuclearDraws):
         runs = sample(cell, history, nuclear=draws)

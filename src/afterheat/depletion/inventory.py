@@ -1,7 +1,8 @@
-"""What a tonne of initial uranium has become, and its activity and heat as it cools."""
+"""What a tonne of initial heavy metal has become, and its activity and heat as it cools."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from math import inf
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,6 +10,7 @@ from numpy.typing import ArrayLike
 from afterheat.core.arrays import FloatArray
 from afterheat.core.errors import InputError
 from afterheat.core.nuclides import nuclide_name
+from afterheat.depletion import short_lived
 from afterheat.depletion.bateman import decay_matrix
 from afterheat.depletion.chain import (
     AVOGADRO,
@@ -19,6 +21,7 @@ from afterheat.depletion.chain import (
     nuclides,
 )
 from afterheat.depletion.cram import evolve_each
+from afterheat.depletion.histories import Step
 from afterheat.depletion.limits import SHORTEST_COOLING_FOR_HEAT_YEARS, check_range
 
 
@@ -40,16 +43,23 @@ def positions(wanted: Iterable[str], known: Sequence[str]) -> list[int]:
 
 def watts_per_mole(evaluation: str, decay_per_s: FloatArray, decay_eV: FloatArray) -> FloatArray:
     """Each nuclide's heat, with that of its short-lived daughters."""
-    short_lived = evaluation_named(evaluation).short_lived_decays
-    own, daughters = np.split(decay_eV, [len(short_lived)], axis=-1)
-    return decay_per_s * (own + daughters @ short_lived.T) * JOULES_PER_MOLE_EV
+    decays = evaluation_named(evaluation).short_lived_decays
+    own, daughters = decay_eV[..., : len(decays)], decay_eV[..., len(decays) :]
+    return decay_per_s * (own + daughters @ decays.T) * JOULES_PER_MOLE_EV
 
 
 @dataclass(frozen=True)
 class Inventory:
-    """Inventories per tonne of initial uranium, in an array of any shape.
+    """Inventories per tonne of initial heavy metal, in an array of any shape.
 
-    Results by nuclide have one axis more. Heat and activity are NaN in the first year of cooling.
+    `irradiate`, `sample` and `inventory_of` make them. `cooled` gives later ones. `grams`,
+    `moles`, `watts` and `becquerels` take nuclides' names, and have one axis more.
+
+    Attributes
+    ----------
+    decay_heat_W_tU, activity_Bq_tU
+        NaN in the first hour of cooling. Without the reaction rates at shutdown, which an
+        inventory from another source lacks, they are NaN in the first year.
     """
 
     evaluation: str
@@ -57,6 +67,8 @@ class Inventory:
     decay_per_s: FloatArray  # these three broadcast against `amounts`
     decay_eV: FloatArray
     cooling_years: FloatArray
+    reaction_rates: FloatArray | None = None  # at shutdown, in mol/s [..., reaction]
+    days_at_power: FloatArray | float = inf  # since the last outage
 
     @property
     def nuclides(self) -> tuple[str, ...]:
@@ -88,6 +100,8 @@ class Inventory:
             decay_per_s=self.decay_per_s[new_axes],
             decay_eV=self.decay_eV[new_axes],
             cooling_years=cooling,
+            reaction_rates=None if self.reaction_rates is None else self.reaction_rates[new_axes],
+            days_at_power=np.asarray(self.days_at_power)[new_axes[:-1]],
         )
 
     def moles(self, names: Iterable[str]) -> FloatArray:
@@ -107,15 +121,27 @@ class Inventory:
 
     @property
     def activity_Bq_tU(self) -> FloatArray:
-        return self._moles_per_s().sum(-1) * AVOGADRO
+        return self._moles_per_s().sum(-1) * AVOGADRO + self._added(short_lived.becquerels)
 
     @property
     def decay_heat_W_tU(self) -> FloatArray:
         heat = watts_per_mole(self.evaluation, self.decay_per_s, self.decay_eV)
-        return (self._cool_enough() * heat).sum(-1)
+        return (self._cool_enough() * heat).sum(-1) + self.short_lived_heat_W_tU
+
+    @property
+    def short_lived_heat_W_tU(self) -> FloatArray | float:
+        """The part of the heat that the chain misses by passing through short-lived nuclides."""
+        return self._added(short_lived.watts)
+
+    def _added(self, quantity: Callable[..., FloatArray]) -> FloatArray | float:
+        years = self.cooling_years[..., 0]
+        if self.reaction_rates is None or years.min(initial=1) >= 1:
+            return 0.0
+        return quantity(self.evaluation, self.reaction_rates, years, self.days_at_power)
 
     def _cool_enough(self) -> FloatArray:
-        return np.where(self.cooling_years < SHORTEST_COOLING_FOR_HEAT_YEARS, np.nan, self.amounts)
+        shortest = 1.0 if self.reaction_rates is None else SHORTEST_COOLING_FOR_HEAT_YEARS
+        return np.where(self.cooling_years < shortest, np.nan, self.amounts)
 
     def _moles_per_s(self) -> FloatArray:
         followed = self._cool_enough() * self.decay_per_s
@@ -123,15 +149,50 @@ class Inventory:
         return np.concatenate([followed, in_equilibrium], axis=-1)
 
 
-def at_discharge(amounts: FloatArray, evaluation: str, constants: Constants) -> Inventory:
+def at_discharge(
+    amounts: FloatArray,
+    evaluation: str,
+    constants: Constants,
+    reaction_rates: FloatArray | None = None,
+    days_at_power: FloatArray | float = inf,
+) -> Inventory:
     """From moles [..., nuclide]. Draws of the constants belong to the first axis."""
     between = (..., *[None] * (amounts.ndim - constants.decay_per_s.ndim), slice(None))
     decay_per_s, decay_eV = constants.decay_per_s[between], constants.decay_eV[between]
-    return Inventory(evaluation, amounts, decay_per_s, decay_eV, np.zeros(1))
+    shutdown = reaction_rates, days_at_power
+    return Inventory(evaluation, amounts, decay_per_s, decay_eV, np.zeros(1), *shutdown)
+
+
+def at_shutdown(
+    amounts: FloatArray,
+    evaluation: str,
+    constants: Constants,
+    steps: Sequence[Step],
+    cross_sections: FloatArray,
+) -> Inventory:
+    """From moles [..., nuclide] after these steps, and the last one's cross sections."""
+    start = max(at for at, step in enumerate(steps) if step.idle_days or not at)
+    power = 1000 * steps[-1].burnup_MWd_kgU / steps[-1].days
+    rates = short_lived.reaction_rates(amounts, cross_sections, power)
+    return at_discharge(amounts, evaluation, constants, rates, sum(s.days for s in steps[start:]))
 
 
 def inventory_of(names: Iterable[str], grams: ArrayLike, evaluation: str = "ENDF/B") -> Inventory:
-    """Fuel at discharge from another source: grams per tonne [..., nuclide] of these nuclides."""
+    """Fuel at discharge from another source, to cool with the model's decay data.
+
+    Parameters
+    ----------
+    names
+        Nuclides, such as `Cs137`.
+    grams : shape (..., len(names))
+        Per tonne of initial heavy metal.
+    evaluation
+        Whose decay data: `ENDF/B` or `JEFF`.
+
+    Returns
+    -------
+    Inventory
+    """
     chain, given = nuclides(), np.asarray(grams, float)
     amounts = np.zeros((*given.shape[:-1], len(chain.names)))
     amounts[..., positions(names, chain.names)] = given

@@ -9,7 +9,7 @@ from afterheat.depletion.bateman import decay, transmutation
 from afterheat.depletion.cells import Cell
 from afterheat.depletion.chain import Constants, evaluation_named, nuclides
 from afterheat.depletion.histories import History, Step, check_history, steps_of
-from afterheat.depletion.inventory import Inventory, at_discharge
+from afterheat.depletion.inventory import Inventory, at_discharge, at_shutdown
 from afterheat.depletion.spectrum import Lattice
 
 
@@ -93,5 +93,5 @@ def follow(
         momentary_cross_sections=np.array([spectrum.cross_sections for spectrum in spectra]),
         cross_sections=np.array(means),
         cycle_ends=at_discharge(np.array(cycle_ends), evaluation, constants),
-        discharge=at_discharge(moles, evaluation, constants),
+        discharge=at_shutdown(moles, evaluation, constants, steps, means[-1]),
     )

@@ -3,8 +3,8 @@
 from afterheat.core.errors import InputError
 
 EVALUATIONS = ("ENDF/B", "JEFF")
-# Nuclides that live under a day are not followed in time; after a year none of them is missed.
-SHORTEST_COOLING_FOR_HEAT_YEARS = 1.0
+# One hour, less the rounding of one that is typed in years.
+SHORTEST_COOLING_FOR_HEAT_YEARS = 0.000114
 
 RANGES = {
     "enrichment_wt_pct": (0.7, 6.0),

@@ -2,108 +2,186 @@
 
 from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
-from typing import TypeAlias
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
-from afterheat.core.arrays import BoolArray, FloatArray
+from afterheat.core.arrays import FloatArray
 from afterheat.core.errors import InputError
 from afterheat.core.messages import warn
-from afterheat.core.tables import as_table, joined
-from afterheat.depletion.assemblies import Assembly, read_assemblies
-from afterheat.depletion.batches import in_batches
+from afterheat.core.tables import ROW, ColumnMap, joined
+from afterheat.depletion.assemblies import Assembly, assemblies_of, in_batches
 from afterheat.depletion.chain import evaluation_named
 from afterheat.depletion.chain import nuclides as followed
-from afterheat.depletion.draws import draw_design, draw_nuclear_data
-from afterheat.depletion.fleet import heat_factors
-from afterheat.depletion.inventory import positions
+from afterheat.depletion.heat import HeatEstimate, cool, estimate_from
+from afterheat.depletion.inventory import Inventory, positions
 from afterheat.depletion.irradiation import irradiate
-from afterheat.depletion.limits import SHORTEST_COOLING_FOR_HEAT_YEARS
-from afterheat.depletion.schemas import ASSEMBLIES, CYCLES
-
-Table: TypeAlias = pd.DataFrame | Path | str
+from afterheat.depletion.records import Date, Records, Table, read_records
+from afterheat.depletion.sources import GAMMA_EDGES_MEV, gamma_source, neutron_source
 
 _FEWEST_DRAWS, _MOST_DRAWS = 10, 5000
-_TIMES_AT_ONCE = 5000
 _MOST_CELLS = 50_000_000
-# Until then Ce-144, Ru-106 and Cs-134 matter, and they follow the power as well as the burnup.
-_YEARS_OF_POWER = 8
-_TOO_SOON = "heat and activity are left empty: the model gives them from 1 year of cooling on"
+_GAMMA_COLUMNS = [f"gammas_{a:g}_to_{b:g}_MeV_per_s_tU" for a, b in pairwise(GAMMA_EDGES_MEV)]
 
 
 def deplete(
     assemblies: Table,
     cycles: Table | None = None,
     *,
+    on: Date = None,
     nuclides: Sequence[str] = (),
+    gamma: bool = False,
     evaluation: str = "ENDF/B",
     draws: int = 0,
     seed: int = 0,
+    direct: bool = False,
+    columns: ColumnMap = None,
 ) -> pd.DataFrame:
-    """The table's rows in order, with decay heat and activity at each row's cooling time.
+    """The decay heat of spent assemblies, with its 95% interval, activity and neutron source.
 
-    Each of `nuclides` adds its mass, heat and activity; `["all"]` names every one. `evaluation`
-    is the library of yields and decay data, ENDF/B or JEFF. With `draws`, the heat gets a standard
-    deviation from nuclear data and one from design and operation; neither holds the model's error.
+    Parameters
+    ----------
+    assemblies : data frame or path
+        A row needs `reactor_type`, `enrichment_wt_pct`, `burnup_MWd_kgU`, and `cooling_years` or
+        `discharge_date`. The interval narrows with each further column that it gives.
+    cycles : data frame or path, optional
+        `assembly_id`, `start`, `end` and `burnup_MWd_kgU` of each cycle, and any `boron_ppm`.
+    on : date, optional
+        The day for which the heat is wanted, counted from `discharge_date` or the last cycle.
+    nuclides
+        Each adds its mass, heat and activity per tonne; `["all"]` names every one.
+    gamma
+        Add the photons per second and tonne in each of 18 energy groups.
+    evaluation : {"ENDF/B", "JEFF"}
+        Whose fission yields and decay data.
+    draws, seed
+        With draws, add the heat's standard deviations from nuclear data and from design and
+        operation, by sampling. The interval needs none.
+    direct
+        Solve each assembly's own neutron spectra in place of the tabulated ones: 15 times slower.
+    columns
+        Your headers' meanings: a mapping from them to Afterheat's, or a file of one.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The rows in order, on the caller's index, with `decay_heat_W_tU` and, given a mass,
+        `decay_heat_W`; each one's `_lower` and `_upper`; `activity_Bq_tU`; `neutrons_per_s_tU`;
+        `history_used`; `assumed`; and `left_empty`, the reason where a row has no heat.
     """
-    table, irradiations = _load(assemblies, cycles)
+    records = read_records(assemblies, cycles, on, columns)
     emitters = evaluation_named(evaluation).emitters
     wanted = emitters if list(nuclides) == ["all"] else nuclides
     heated = list(dict.fromkeys(emitters[at] for at in positions(wanted, emitters)))
     weighed = [name for name in heated if name in followed().index]
-    columns = ["decay_heat_W_tU", "activity_Bq_tU", *(f"{name}_g_tU" for name in weighed)]
-    columns += [f"{name}_{unit}_tU" for unit in ("W", "Bq") for name in heated]
-    _check_size(len(table), len(columns), draws)
+    names = ["activity_Bq_tU", "neutrons_per_s_tU", *_GAMMA_COLUMNS * gamma]
+    names += [f"{name}_g_tU" for name in weighed]
+    names += [f"{name}_{unit}_tU" for unit in ("W", "Bq") for name in heated]
+    _check_size(len(records.table), len(names), draws)
 
-    cooling = table["cooling_years"].to_numpy()
-    too_soon = cooling < SHORTEST_COOLING_FOR_HEAT_YEARS
-    tasks = [(assembly, cooling[assembly.rows]) for assembly in irradiations]
-    results = in_batches(partial(_results, evaluation, weighed, heated), tasks, "Depleting")
-    discharged, blocks = zip(*results, strict=True)
-    values, dated = np.empty((len(table), len(columns))), np.empty(len(table), bool)
-    for assembly, block in zip(irradiations, blocks, strict=True):
-        values[assembly.rows], dated[assembly.rows] = block, assembly.from_cycles
-
-    added = pd.DataFrame(values, table.index, pd.Index(columns))
+    years = records.fuel["cooling_years"].to_numpy()
+    measure = partial(_measure, gamma, weighed, heated)
+    results = cool(records, years, evaluation, direct, measure, len(names))
+    heat = estimate_from(records, years, results)
+    added = _heat_columns(records, heat) | dict(zip(names, results[:, 3:].T, strict=True))
     if draws:
-        sources = {
-            "nuclear_data": draw_nuclear_data(draws, seed, evaluation=evaluation),
-            "design": draw_design(draws, seed),
-        }
-        for source, drawn in sources.items():
-            factors = heat_factors(irradiations, discharged, cooling[:, None], drawn, evaluation)
-            spread = 100 * factors.std(0, ddof=1)[:, 0]
-            added[f"decay_heat_sd_{source}_pct"] = np.where(too_soon, np.nan, spread)
-    if "uranium_kg" in table:
-        added.insert(1, "decay_heat_W", added["decay_heat_W_tU"] * table["uranium_kg"] / 1000)
-    _warn_of_assumed_power(table, ~dated & ~too_soon)
-    added["history_used"] = np.where(dated, "cycles", "typical")
-    added["left_empty"] = np.where(too_soon, _TOO_SOON, "")
-    return joined(table, added)
+        added |= _sampled(records, heat, evaluation, draws, seed)
+    added["history_used"] = np.where(records.fuel["from_cycles"], "cycles", "typical")
+    assumed = records.unsaid.dot(records.unsaid.columns + " ").str.strip()
+    added["assumed"] = np.where(records.faults.sound, assumed, "")
+    added["left_empty"] = heat.left_empty.astype(str)
+    warn_of_gaps(records, cycles is not None)
+    result = joined(records.table, pd.DataFrame(added))
+    if isinstance(assemblies, pd.DataFrame) and not _numbered(assemblies):
+        result.index = assemblies.index[records.table.index - 1]
+    return result
 
 
 def k_infinity_by_step(
-    assemblies: Table, cycles: Table | None = None, *, evaluation: str = "ENDF/B"
+    assemblies: Table,
+    cycles: Table | None = None,
+    *,
+    on: Date = None,
+    evaluation: str = "ENDF/B",
+    columns: ColumnMap = None,
 ) -> pd.DataFrame:
-    """The lattice's k-infinity at power, for each row of the table and each step of its history."""
-    table, irradiations = _load(assemblies, cycles)
+    """The k-infinity at power of each assembly's average rod, through its history.
+
+    Parameters
+    ----------
+    assemblies, cycles, on, evaluation, columns
+        As for `deplete`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each step of each assembly: its `row` in the table, counted from 1, any
+        `assembly_id`, and `days`, `burnup_MWd_kgU` and `k_infinity` at the step's end.
+    """
+    records = read_records(assemblies, cycles, on, columns)
+    irradiations = assemblies_of(records)
     blocks = in_batches(partial(_by_step, evaluation), irradiations, "Depleting")
     by_row = {row: block for a, block in zip(irradiations, blocks, strict=True) for row in a.rows}
-    blocks = [by_row[row] for row in range(len(table))]
-    rows = np.repeat(np.arange(len(table)), [len(block) for block in blocks])
+    blocks = [by_row[row] for row in sorted(by_row)]
+    rows = np.repeat(sorted(by_row), [len(block) for block in blocks])
     steps = pd.DataFrame(np.vstack(blocks), columns=["days", "burnup_MWd_kgU", "k_infinity"])
-    return table.filter(["assembly_id"]).iloc[rows].reset_index().join(steps)
+    warn_of_gaps(records, cycles is not None)
+    return records.table.filter(["assembly_id"]).iloc[rows].reset_index().join(steps)
 
 
-def _warn_of_assumed_power(table: pd.DataFrame, typical: BoolArray) -> None:
-    power = table.get("specific_power_W_gU", pd.Series(np.nan, table.index))
-    if count := (typical & power.isna() & (table["cooling_years"] < _YEARS_OF_POWER)).sum():
+def warn_of_gaps(records: Records, has_cycles: bool) -> None:
+    """Tell of the rows that are left empty, and of what the user gave in vain."""
+    for message in records.faults.messages:
+        warn(f"Left empty: {message}")
+    sound, table = records.faults.sound, records.table
+    if has_cycles and (undated := (sound & ~records.fuel["from_cycles"]).sum()):
+        warn(f"{undated} row(s) have no cycles, and get a typical history.")
+    named = table.filter(["lattice", "fuel_design"])[sound & records.unsaid["lattice"]]
+    if unknown := sorted(set(named.stack().dropna())):
         warn(
-            f"{count} row(s) have cooled under {_YEARS_OF_POWER} years and have neither cycles nor "
-            "specific_power_W_gU. Their heat depends on the last cycles' power, which is assumed."
+            f"The model has no lattice for {', '.join(unknown[:10])}. Those rows get the nearest "
+            "or a typical one, and a wider interval."
         )
+    if (sound & (records.fuel["plutonium_kg"] > 0) & (records.fuel["plutonium_wt_pct"] == 0)).any():
+        warn("plutonium_kg under 1.6% of an assembly is taken as bred in the core, and not used.")
+
+
+def _numbered(frame: pd.DataFrame) -> bool:
+    """Whether the reader has numbered this frame's rows before, and so keeps its index."""
+    return frame.index.name == ROW and frame.index.is_unique
+
+
+def _heat_columns(records: Records, heat: HeatEstimate) -> dict[str, np.ndarray]:
+    table, (lower, upper) = records.table, heat.interval()
+    added: dict[str, np.ndarray] = {}
+    if "cooling_years" not in table:
+        added["cooling_years"] = records.fuel["cooling_years"].to_numpy()
+    heats = {"decay_heat_W_tU": heat.heat_W_tU}
+    if weighed := "uranium_kg" in table or "heavy_metal_kg" in table:
+        heats["decay_heat_W"] = heat.heat_W
+    for name, values in heats.items():
+        added |= {name: values, f"{name}_lower": values * lower, f"{name}_upper": values * upper}
+    if weighed and ("insert" in table or "insert_heat_W" in table):
+        added["decay_heat_of_insert_W"] = heat.heat_W * heat.insert_W_tU / heat.heat_W_tU
+    return added
+
+
+def _sampled(
+    records: Records, heat: HeatEstimate, evaluation: str, draws: int, seed: int
+) -> dict[str, np.ndarray]:
+    # Sampling needs much of SciPy, which would slow every other call's start.
+    from afterheat.depletion.draws import draw_design, draw_nuclear_data
+    from afterheat.depletion.fleet import sample_heat_of
+
+    both = draw_nuclear_data(draws, seed, evaluation=evaluation), draw_design(draws, seed)
+    years = records.fuel[["cooling_years"]].to_numpy()
+    _, *factors = sample_heat_of(assemblies_of(records), years, *both, evaluation)
+    return {
+        f"decay_heat_sd_{source}_pct": 100 * np.std(each, 0, ddof=1)[:, 0] + 0 * heat.heat_W_tU
+        for source, each in zip(("nuclear_data", "design"), factors, strict=True)
+        if each is not None
+    }
 
 
 def _check_size(rows: int, columns: int, draws: int) -> None:
@@ -116,24 +194,13 @@ def _check_size(rows: int, columns: int, draws: int) -> None:
         )
 
 
-def _load(assemblies: Table, cycles: Table | None) -> tuple[pd.DataFrame, list[Assembly]]:
-    """The checked table, and its distinct irradiations."""
-    table = as_table(assemblies, ASSEMBLIES)
-    return table, read_assemblies(table, None if cycles is None else as_table(cycles, CYCLES))
-
-
-def _results(
-    evaluation: str, weighed: list[str], heated: list[str], task: tuple[Assembly, FloatArray]
-) -> tuple[FloatArray, FloatArray]:
-    """The moles at discharge, and the results [row, column]."""
-    assembly, years = task
-    discharge = irradiate(assembly.cell, assembly.history, evaluation).discharge
-    blocks = []
-    for start in range(0, len(years), _TIMES_AT_ONCE):
-        fuel = discharge.cooled(years[start : start + _TIMES_AT_ONCE])
-        by_nuclide = fuel.grams(weighed), fuel.watts(heated), fuel.becquerels(heated)
-        blocks.append(np.column_stack([fuel.decay_heat_W_tU, fuel.activity_Bq_tU, *by_nuclide]))
-    return discharge.amounts, np.vstack(blocks)
+def _measure(gamma: bool, weighed: list[str], heated: list[str], fuel: Inventory) -> FloatArray:
+    results = [fuel.activity_Bq_tU, neutron_source(fuel).total]
+    if gamma:
+        results.append(gamma_source(fuel).photons_per_s)
+    if heated:
+        results += [fuel.grams(weighed), fuel.watts(heated), fuel.becquerels(heated)]
+    return np.column_stack(results)
 
 
 def _by_step(evaluation: str, assembly: Assembly) -> FloatArray:
