@@ -3,7 +3,7 @@ PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export MLFLOW_DISABLE_TELEMETRY := true
 
-.PHONY: run install test test-deployment lint validate bench
+.PHONY: run install test test-deployment lint docs validate bench
 
 run: install
 	@test -e .git || .venv/bin/dvc config --local core.no_scm true
@@ -34,6 +34,10 @@ lint: install
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
 	.venv/bin/lint-imports --no-cache
+
+docs: install
+	.venv/bin/python -m scripts.api_page
+	.venv/bin/mkdocs build --strict --quiet
 
 validate: install
 	.venv/bin/python -m benchmarks validate $(STUDY)

@@ -14,7 +14,8 @@ from afterheat.core.files import read_json
 from afterheat.core.models import FORMAT_VERSION, load_model, predict_table
 from afterheat.core.study.contract import study_names
 
-MODELS = sorted(file.parent for file in Path(__file__).parent.glob("format_*/*/model.json"))
+STORED = Path(__file__).parent
+MODELS = sorted(file.parent for file in STORED.glob("format_*/*/model.json"))
 
 
 @pytest.mark.parametrize("folder", MODELS, ids=lambda folder: f"{folder.parent.name}-{folder.name}")

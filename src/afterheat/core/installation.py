@@ -14,8 +14,8 @@ from afterheat.core.workspace import PACKAGE, TEMPLATE, stage_dependencies
 
 _NOT_TO_PREDICT = {
     *("python", "afterheat", "mlflow", "torch", "lightning", "pymc", "pytensor", "nutpie", "arviz"),
-    *("dvc", "ruamel.yaml", "optuna", "lightgbm", "SALib", "matplotlib", "sqlalchemy", "pooch"),
-    *("h5py", "serpentTools", "typer", "xlsxwriter", "pyarrow"),
+    *("dvc", "ruamel-yaml", "optuna", "lightgbm", "salib", "matplotlib", "sqlalchemy", "pooch"),
+    *("h5py", "serpenttools", "typer", "xlsxwriter", "pyarrow"),
 }
 
 

@@ -160,26 +160,30 @@ def open_model(name_or_uri: str) -> Model:
     Model
         For `predict` and the studies' own functions.
     """
-    return open_described(name_or_uri)[0]
+    with _opened(name_or_uri) as (_, folder):
+        return _stored_model(folder, name_or_uri)
 
 
 def open_described(name_or_uri: str) -> tuple[Model, dict[str, str]]:
     """The model, and what identifies it for a reviewer: its name, version, run and hash."""
+    with _opened(name_or_uri) as (client, folder):
+        model, logged = _stored_model(folder, name_or_uri), mlflow.models.Model.load(folder)
+        about, run = {"Model": redacted(name_or_uri)}, str(logged.run_id)
+        if client and run.isalnum():
+            for each in client.search_model_versions(f"run_id = '{run}'"):
+                if each.source == f"models:/{logged.model_id}":
+                    about = {"Model": each.name, "Version": str(each.version)}
+        return model, about | {"Run": run, "MD5": folder_md5(folder / _STORED)}
+
+
+@contextmanager
+def _opened(name_or_uri: str) -> Iterator[tuple[MlflowClient | None, Path]]:
+    """A model's folder, and the store that it came from, if any."""
     if (Path(name_or_uri) / "MLmodel").is_file():
-        return _described(Path(name_or_uri), name_or_uri, [])
+        yield None, Path(name_or_uri)
+        return
     with open_store(create=False) as client, _downloaded(client, name_or_uri) as folder:
-        run = mlflow.models.Model.load(folder).run_id if (folder / "MLmodel").is_file() else None
-        versions = client.search_model_versions(f"run_id = '{run}'") if str(run).isalnum() else []
-        return _described(folder, name_or_uri, versions)
-
-
-def _described(folder: Path, name: str, versions: list[Any]) -> tuple[Model, dict[str, str]]:
-    model, logged = _stored_model(folder, name), mlflow.models.Model.load(folder)
-    about = {"Model": redacted(name)}
-    for each in versions:
-        if each.source == f"models:/{logged.model_id}":
-            about = {"Model": each.name, "Version": str(each.version)}
-    return model, about | {"Run": str(logged.run_id), "MD5": folder_md5(folder / _STORED)}
+        yield client, folder
 
 
 @contextmanager
