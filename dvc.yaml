@@ -18,6 +18,7 @@ stages:
       - data/weather
       - src/afterheat/leakage/air.py
       - src/afterheat/leakage/data.py
+      - src/afterheat/leakage/faults.py
       - src/afterheat/leakage/settings.py
       - src/afterheat/leakage/simulator.py
       - src/afterheat/core

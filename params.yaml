@@ -183,6 +183,7 @@ leakage:
   # Your plant. `leak-rate` and `--data` require the first two.
   free_volume_m3: null
   limit_Nm3_h: null # at 60 hPa
+  no_inflow: false # true if no air is fed in, so that the log has no flow column
   volume_weights: [] # each thermometer's share of the volume, by sensor number; [] weighs all alike
   humidity_weights: [] # the same for the dew-point, then the humidity sensors
   humidity_thermometers: [] # the number of the thermometer beside each humidity sensor
@@ -193,10 +194,19 @@ leakage:
     parasitic_sd_Nm3_h: 5.0 # prior scale of parasitic flow, until a cycle has shown it
     openings_per_day: 0.004 # prior chance that the leak changes on a given day
     volume_relative_sd: 0.02 # of free_volume_m3
-    vent_flow_Nm3_h: 100.0 # a faster unmetered change of the air held is venting
+    vent_flow_Nm3_h: 100.0 # a faster unmetered change of the air held is sudden, like venting
     outage_hours: 48.0 # a longer gap in the log begins a new start-up
     below_probability: 0.995 # needed to call the leak below the limit
     above_probability: 0.975 # needed to call it above
+    held_hPa: 10.0 # `below` needs this much positive pressure for 12 hours ...
+    held_days: 3.0 # ... within so many days
+  test: # `leak-test`, the integrated leak-rate test; all assumed
+    limit_wt_pct_day: null # the allowed leak; required
+    acceptance_share: 0.75 # `below` needs the upper limit under this share of it
+    verification_share: 0.25 # an imposed leak must be found to within this share of it
+    least_hours: 8.0 # a shorter test is not called below
+    stabilisation_hours: null # left out at the start; null finds them from the temperature
+    stable_K_h: 0.5 # the mean temperature moves more slowly than this in a stable containment
   paper:
     days: 34 # labelled start-up days to learn from
     test_days: 7
@@ -218,8 +228,10 @@ leakage:
     earlier_days: 20
     unseen_startups: 200
     unseen_days: 10
+    faulty_startups: 5 # for each kind of fault
     leak_Nm3_h: [0.0, 8.0] # drawn uniformly for each start-up
     leak_exponent: 1.0 # flow goes as the pressure difference to this power
+    inward_share: 1.0 # the leak under negative pressure, as a share of the outward one
     instrument_air_Nm3_h: 9.0
     parasitic_Nm3_h: 1.5
     start_hPa: [-40.0, -25.0] # pressure difference at closure

@@ -26,6 +26,11 @@ class PlainPlant:
     start_hPa: float = -40.0
     step_hours: float = 0.5
     exponent: float = 1.0
+    inward_share: float = 1.0
+    inflow_Nm3_h: float = 9.0
+    restless_share: float = 0.0
+    thermometers: int = 5
+    vented_hPa: float = 100.0
 
 
 def plain_log(
@@ -51,18 +56,23 @@ def plain_log(
     hPa_per_Nm3 = 1013.25 * (celsius + 273.15) / 273.15 / VOLUME_M3
     air = (outside[0] + plant.start_hPa - vapour[0]) / hPa_per_Nm3[0]
     inside, leaks = np.empty(len(hours)), np.broadcast_to(leak, len(hours))
+    restless = wander(plant.restless_share, 6) if plant.restless_share else 0 * hours
+    inflow = plant.inflow_Nm3_h * (1 + restless)
     for row in range(len(hours)):
         inside[row] = air * hPa_per_Nm3[row] + vapour[row]
         share = (inside[row] - outside[row]) / 60
-        air += step * (9 + parasitic - leaks[row] * np.sign(share) * abs(share) ** plant.exponent)
-        air -= 100 / hPa_per_Nm3[row] * (share > 1)
+        lost = step * leaks[row] * abs(share) ** plant.exponent
+        # In one step a gross leak can do no more than level the pressures.
+        lost = min(lost, 60 * abs(share) / hPa_per_Nm3[row])
+        air += step * (inflow[row] + parasitic) - lost * (1 if share > 0 else -plant.inward_share)
+        air -= plant.vented_hPa / hPa_per_Nm3[row] * (share > 1)
     felt = celsius + wander(plant.error_K, plant.error_hours) + wave(plant.daily_error_K, 24)
     felt += plant.drift_K_day * rng.normal() * hours / 24 - plant.missed_share * rise
     channels = {
         "pressure_hPa": (inside, 0.05),
         "atmospheric_pressure_hPa": (outside, 0.1),
-        "air_inflow_Nm3_h": (np.full(len(hours), 9.0), 0.1),
-        **{f"temperature_C_{n}": (felt + n - 3, 0.05) for n in range(1, 6)},
+        "air_inflow_Nm3_h": (inflow, plant.inflow_Nm3_h / 90),
+        **{f"temperature_C_{n}": (felt + n - 3, 0.05) for n in range(1, plant.thermometers + 1)},
         **{f"dew_point_C_{n}": (dew, 0.1) for n in range(1, 3)},
     }
     noisy = {

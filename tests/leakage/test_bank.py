@@ -9,6 +9,11 @@ from afterheat.leakage.hypotheses import SPREADS_NM3_H, first_bank, parasitic_pr
 NM3_PER_K = 150.0
 
 
+def leak_moments(bank):
+    mean, covariance = bank.mean_and_covariance()
+    return mean[kalman.LEAK], covariance[kalman.LEAK, kalman.LEAK]
+
+
 def test_a_filter_equals_generalised_least_squares(plant):
     model = np.ravel_multi_index((3, 3, 3, 0, 1, 0), kalman.GRID)
     every = first_bank(plant.estimator, NM3_PER_K)
@@ -30,12 +35,14 @@ def test_a_filter_equals_generalised_least_squares(plant):
     observation = np.isin(np.arange(kalman.STATES), [kalman.LEVEL, kalman.FAST, kalman.SLOW]) * 1.0
     start = bank.log_weight[0]
     for hour, value, step in zip(hours, balance, np.diff(exposure, prepend=0), strict=True):
-        point = Point(hour, 2.0, value, 4.0, np.full(3, step), 0.0, 0.0, observation, 0.0)
+        point = Point(
+            hour, 2.0, value, 4.0, *np.full((2, 3), step), 0.0, 0.0, 0.0, observation, 0.0
+        )
         if hour == 0:
             bank.anchor(point)
         else:
             bank.advance(point, NM3_PER_K)
-            bank.observe(point)
+            bank.observe(point, np.array([False]))
 
     # Differences remove the unknown level.
     y, x, noise = np.diff(balance), np.diff(design, axis=0), np.diff(np.diff(covariance), axis=0)
@@ -43,7 +50,7 @@ def test_a_filter_equals_generalised_least_squares(plant):
     posterior = np.linalg.inv(x.T @ np.linalg.solve(noise, x) + np.linalg.inv(prior))
     mean = posterior @ x.T @ np.linalg.solve(noise, y)
     evidence = multivariate_normal(cov=noise + x @ prior @ x.T).logpdf(y)
-    assert bank.moments(kalman.LEAK) == pytest.approx((mean[1], posterior[1, 1]))
+    assert leak_moments(bank) == pytest.approx((mean[1], posterior[1, 1]))
     assert bank.log_weight[0] - start == pytest.approx(evidence + 59 * np.log(2 * np.pi) / 2)
 
 
@@ -52,7 +59,7 @@ def test_merging_keeps_the_mean_and_variance(plant):
     bank.mean[:] = np.random.default_rng(0).normal(5, 30, bank.mean.shape)
     merged = branched(bank, [Branch(1.0, bank.model % 3, 0, 0)], 10, np.array([False]))
     assert len(merged.model) == 3
-    assert merged.moments(kalman.LEAK) == pytest.approx(bank.moments(kalman.LEAK))
+    assert leak_moments(merged) == pytest.approx(leak_moments(bank))
 
 
 def test_without_cycles_the_parasitic_prior_is_vague():

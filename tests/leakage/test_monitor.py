@@ -5,7 +5,7 @@ import pytest
 from afterheat.core.errors import AfterheatWarning, InputError
 from afterheat.leakage.analysis import analyse_in_turn
 from afterheat.leakage.monitor import leak_rate
-from afterheat.leakage.schemas import LOWER, RATE, UPPER
+from afterheat.leakage.schemas import LINEAR_LOWER, LINEAR_UPPER, LOWER, RATE, UPPER
 from afterheat.leakage.simulator import Opening
 
 
@@ -14,7 +14,7 @@ def last(log, plant, **changes):
 
 
 def width(day):
-    return day[UPPER] - day[LOWER]
+    return day[LINEAR_UPPER] - day[LINEAR_LOWER]
 
 
 @pytest.mark.parametrize(
@@ -71,8 +71,10 @@ def test_the_interval_narrows_and_outlasts_venting(simulated, plant):
     assert days.loc[1, "status"] == "unknown"
     # Near zero difference, a leak that has just opened cannot always be ruled out.
     later = days.loc[8:]
-    assert (later.loc[later["pressure_difference_hPa"].abs() > 10, "status"] == "below").all()
-    assert (later["status"] == "unknown").sum() <= 1 and "above" not in set(days["status"])
+    assert (later["status_if_linear"] == "unknown").sum() <= 3
+    assert "above" not in set(days["status"])
+    assert set(later.loc[later["pressure_difference_hPa"] < -10, "status"]) == {"unknown"}
+    assert set(later.loc[later["pressure_difference_hPa"] > 40, "status"]) >= {"below"}
 
 
 def test_earlier_cycles_narrow_the_first_day_in_one_file_or_several(simulated, plant):

@@ -5,12 +5,14 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import Ridge
 
 from afterheat.core.errors import AfterheatWarning, InputError
 from afterheat.core.models import predict_table
 from afterheat.leakage import study
 from afterheat.leakage.data import ARCHIVE_FILE
-from afterheat.leakage.schemas import LOWER, RATE, UPPER
+from afterheat.leakage.faults import FAULTS
+from afterheat.leakage.schemas import LINEAR_LOWER, LINEAR_UPPER, RATE
 
 FACTS = {"free_volume_m3": 50_000, "limit_Nm3_h": 5}
 SET_FACTS = [f"leakage.{name}={value}" for name, value in FACTS.items()]
@@ -18,7 +20,9 @@ SET_FACTS = [f"leakage.{name}={value}" for name, value in FACTS.items()]
 
 @pytest.fixture(scope="module")
 def result(quick_job):
-    return study.run(quick_job("leakage"))
+    job = quick_job("leakage")
+    job.own_methods = {"ridge": Ridge()}
+    return study.run(job)
 
 
 @pytest.fixture(scope="module")
@@ -30,11 +34,30 @@ def archive(quick_job):
 
 def test_the_study_scores_every_method_and_says_that_it_is_simulated(result):
     names = {method.name for method in result.methods}
-    assert names >= {"mass balance", "plant's method", "CNN", "ANN", "SVR", "mean of the labels"}
+    assert names >= {"default", "plant's method", "paper CNN", "paper ANN", "paper SVR", "ridge"}
     assert result.origin == "simulated"
     assert "simulation only" in result.answer
     assert result.metrics["rmse_day_10"] < result.metrics["rmse_day_1"]
     assert np.isfinite(list(result.metrics.values())).all()
+
+
+def test_every_learner_is_scored_on_the_same_days(result):
+    held_out = result.held_out.groupby("method")
+    assert (
+        held_out.size().to_dict().items() >= {"default": 30, "ridge": 30, "paper CNN": 30}.items()
+    )
+    for method in result.methods:
+        if method.name != "plant's method":
+            rows = held_out.get_group(method.name)
+            squares = (rows["predicted"] - rows["observed"]) ** 2
+            assert method.metrics["rmse_days_1_to_5"] == pytest.approx(squares.mean() ** 0.5)
+
+
+def test_the_study_reports_on_every_fault(result):
+    (table,) = (topic.table for topic in result.topics if "assumptions fail" in topic.title)
+    assert table["Fault"].tolist() == list(FAULTS)
+    assert table["Called below"].sum() == 0
+    assert table.set_index("Fault").loc["frozen gauge", "Faulty instrument named"] == 1
 
 
 def test_both_models_answer_alike_after_storage(result, stored):
@@ -62,7 +85,7 @@ def test_a_users_archive_is_remembered_for_that_plant_only(
 
     def width(**options):
         day = predict_table(model, log, **options).iloc[0]
-        return day[UPPER] - day[LOWER]
+        return day[LINEAR_UPPER] - day[LINEAR_LOWER]
 
     assert own.origin == "user"
     assert own.predictions["startup"].nunique() == 3
@@ -94,6 +117,6 @@ def test_the_command_writes_days_events_and_a_figure(simulated, tmp_path):
     )
     folder = tmp_path / "reports" / "leak-rate-unit 1"
     assert pd.read_csv(io.StringIO(done.stdout))[RATE].iloc[-1] == pytest.approx(1, abs=0.7)
-    assert "below the limit of 5" in done.stderr
+    assert "has not lately held +10 hPa" in done.stderr
     assert "venting" in pd.read_csv(folder / "events.csv")["kind"].tolist()
     assert (folder / "leak_rate.png").read_bytes().startswith(b"\x89PNG")

@@ -1,4 +1,4 @@
-"""`afterheat leak-rate`."""
+"""`afterheat leak-rate` and `afterheat leak-test`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -18,7 +18,7 @@ Folder = Annotated[
     typer.Option(
         "--report",
         metavar="DIR",
-        help="Where the figure and events.csv go; by default reports/leak-rate-NAME.",
+        help="Where the figure and the report go; by default reports/COMMAND-NAME.",
     ),
 ]
 
@@ -46,5 +46,26 @@ def leak_rate(
     write_table(days, out)
 
 
+def leak_test(
+    file: File,
+    overrides: Overrides = None,
+    experiment: Experiment = None,
+    columns: Columns = None,
+    out: Out = None,
+    report: Folder = None,
+) -> None:
+    """Evaluate a containment's integrated leak-rate test, hour by hour."""
+    from afterheat.core.settings import load_settings
+    from afterheat.core.tables import write_table
+    from afterheat.leakage import pressure_test
+    from afterheat.leakage.settings import Settings
+
+    settings = load_settings("leakage", Settings, experiment, overrides or ())
+    folder = report or Path("reports", f"leak-test-{file.stem}")
+    hours = pressure_test.leak_test(file, settings, columns=column_map(columns), report=folder)
+    write_table(hours, out)
+
+
 def register(app: typer.Typer) -> None:
     app.command("leak-rate")(leak_rate)
+    app.command("leak-test")(leak_test)

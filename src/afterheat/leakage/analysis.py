@@ -6,18 +6,21 @@ from math import ceil
 import numpy as np
 import pandas as pd
 
-from afterheat.core.arrays import BoolArray, FloatArray
 from afterheat.core.errors import InputError, source_of
-from afterheat.core.statistics.intervals import LEVEL
-from afterheat.leakage.air import REFERENCE_DIFFERENCE_HPA
 from afterheat.leakage.balance import Memory, estimate_days
 from afterheat.leakage.clock import Event, day_of, stretches
 from afterheat.leakage.mass import MassCurve, mass_curve
-from afterheat.leakage.schemas import LOWER, RATE, UPPER, volume_and_limit
+from afterheat.leakage.schemas import (
+    LINEAR_LOWER,
+    LINEAR_UPPER,
+    LOWER,
+    RATE,
+    UPPER,
+    volume_and_limit,
+)
 from afterheat.leakage.settings import Plant
+from afterheat.leakage.status import judge, named_venting, open_leaks
 
-MAX_DIFFERENCE_HPA = 2 * REFERENCE_DIFFERENCE_HPA
-_MOST_DOUBTFUL_SHARE = 0.15
 _SURE_OF_CHANGE = 0.9
 _EVENTS_SHOWN_A_DAY = 5
 
@@ -55,59 +58,35 @@ def analyse(log: pd.DataFrame, plant: Plant, earlier: Memory | None = None) -> A
             "leakage.free_volume_m3 and the units of pressure and flow."
         )
     estimates = estimates.ffill(limit=ceil(plant.estimator.outage_hours / 24))
-    difference = _daily(curve, curve.difference_hPa)
-    in_domain = measured & _in_domain(curve, difference, estimates, plant)
-    events = sorted([*curve.events, *_leak_changes(estimates)])
-    days = estimates[[RATE, LOWER, UPPER]].assign(
-        status=_status(estimates, in_domain, plant),
-        in_domain=in_domain,
-        probability_above=estimates["probability_above"],
-        parasitic_Nm3_h=estimates["parasitic_Nm3_h"],
-        pressure_difference_hPa=difference,
-        start=curve.day_starts,
-        events=_events_by_day(events, len(estimates)),
-    )
-    return Analysis(days, events, curve, memory, limit)
-
-
-def _daily(curve: MassCurve, values: FloatArray) -> FloatArray:
-    """Each day's mean, blank on a day without data."""
-    days, count = day_of(curve.hours), len(curve.day_starts)
-    rows = np.bincount(days, minlength=count)
-    return (np.bincount(days, values, count) / np.where(rows > 0, rows, np.nan))[:count]
-
-
-def _in_domain(
-    curve: MassCurve, difference_hPa: FloatArray, estimates: pd.DataFrame, plant: Plant
-) -> BoolArray:
-    """Days on which the balance can be trusted.
-
-    A parasitic flow far beyond its prior, or one that takes back half of the metered air, is
-    rather the sign of a wrong volume or flow unit. A leak far beyond its prior lets no pressure
-    build up, so its size is lost in the barometers' errors.
-    """
-    inflow = _daily(curve, curve.inflow_Nm3_h)
-    parasitic, sd = estimates["parasitic_Nm3_h"].to_numpy(), plant.estimator.parasitic_sd_Nm3_h
-    return (
-        (np.abs(difference_hPa) <= MAX_DIFFERENCE_HPA)
-        & (_daily(curve, curve.doubtful_share) <= _MOST_DOUBTFUL_SHARE)
-        & (estimates[RATE].to_numpy() <= 3 * plant.estimator.leak_sd_Nm3_h)
-        & (parasitic <= 3 * sd)
-        & (parasitic >= -np.maximum(inflow, sd) / 2)
-    )
-
-
-def _status(estimates: pd.DataFrame, in_domain: BoolArray, plant: Plant) -> np.ndarray:
-    """A day outside the domain can raise the alarm, but cannot give the all-clear.
-
-    The all-clear needs more than an interval under the limit, because it is asked for every day.
-    That stricter test leaves out a leak that may just have opened, which no log can exclude while
-    the pressure difference is near zero; the interval still has to allow for one.
-    """
-    above, lasting = estimates[["probability_above", "above_and_unchanged"]].to_numpy().T
-    clear = (above < (1 - LEVEL) / 2) & (1 - lasting >= plant.estimator.below_probability)
-    calls = [above >= plant.estimator.above_probability, clear & in_domain]
-    return np.select(calls, ["above", "below"], "unknown")
+    gaping = open_leaks(curve)
+    is_open = ~np.isnan(gaping)
+    gross = is_open | (estimates[RATE] > plant.estimator.gross_leak_Nm3_h).to_numpy()
+    if gross.any():
+        # So little pressure is left that the gauges' offsets decide the size, which is rough.
+        estimates.loc[is_open, RATE], estimates.loc[is_open, "probability_above"] = (
+            gaping[is_open],
+            1,
+        )
+        rate = estimates.loc[gross, RATE]
+        for lower, upper in ((LOWER, UPPER), (LINEAR_LOWER, LINEAR_UPPER)):
+            estimates.loc[gross, lower], estimates.loc[gross, upper] = rate / 2, 2 * rate
+            estimates.loc[is_open, upper] = np.inf
+    calls = judge(curve, estimates.assign(measured=measured, open=is_open), plant.estimator)
+    events = sorted([*named_venting(curve, gross, plant.estimator), *_leak_changes(estimates)])
+    columns = {
+        **{name: estimates[name] for name in (RATE, LOWER, UPPER)},
+        "status": calls["status"],
+        "in_domain": calls["in_domain"],
+        "probability_above": estimates["probability_above"],
+        "parasitic_Nm3_h": estimates["parasitic_Nm3_h"],
+        "pressure_difference_hPa": curve.daily(curve.difference_hPa),
+        "start": curve.day_starts,
+        "events": _events_by_day(events, len(estimates)),
+        "status_if_linear": calls["status_if_linear"],
+        **{name: estimates[name] for name in (LINEAR_LOWER, LINEAR_UPPER)},
+        "reason": calls["reason"],
+    }
+    return Analysis(pd.DataFrame(columns, estimates.index), events, curve, memory, limit)
 
 
 def _leak_changes(estimates: pd.DataFrame) -> list[Event]:
@@ -148,11 +127,10 @@ def verdict(analysis: Analysis) -> str:
     days = analysis.days.dropna(subset=RATE)
     last, limit = days.iloc[-1], f"the limit of {analysis.limit_Nm3_h:g}"
     words = {"unknown": f"not yet known to be below or above {limit}"}
-    doubt = "" if last["in_domain"] else " That day is outside the estimator's domain."
     alarms = days.index[days["status"] == "above"]
     alarm = f" First called above on day {alarms[0]}." if len(alarms) else ""
     return (
         f"Day {days.index[-1]}: {last[RATE]:.2f} Nm3/h at 60 hPa (95% interval {last[LOWER]:.2f} "
         f"to {last[UPPER]:.2f}), {words.get(last['status'], last['status'] + ' ' + limit)}."
-        f"{doubt}{alarm}"
+        f" {last['reason']}{alarm}"
     )

@@ -29,7 +29,6 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from afterheat.core.arrays import BoolArray, FloatArray, IntArray
-from afterheat.leakage.mass import LEAK_EXPONENTS
 
 # The state: the true balance; the cycle's parasitic flow, the leak and the flow meter's gain; three
 # errors that come and go; and the coefficients of errors that follow the heat-up and the day.
@@ -48,7 +47,8 @@ WANDER_K_DAY = np.array([0.0002, 0.004, 0.012, 0.025, 0.05, 0.15])  # its change
 WANDER_HOURS = np.array([36.0, 300.0])
 # Whether the thermometers follow a heat-up well or badly: a scale on those coefficients' prior.
 HEAT_ERROR = np.array([0.125, 1.0])
-GRID = tuple(map(len, (FAST_K, SLOW_K, WANDER_K_DAY, WANDER_HOURS, HEAT_ERROR, LEAK_EXPONENTS)))
+LAWS = 3  # the first so many of `mass.LEAK_EXPONENTS`
+GRID = (*map(len, (FAST_K, SLOW_K, WANDER_K_DAY, WANDER_HOURS, HEAT_ERROR)), LAWS)
 MODELS = int(np.prod(GRID))
 PLACES = np.array(np.unravel_index(np.arange(MODELS), GRID))
 FAST_OF, SLOW_OF, WANDER_OF, WANDER_HOURS_OF, HEAT_ERROR_OF, LAW_OF = PLACES
@@ -57,6 +57,9 @@ _WANDER_K_HOUR = WANDER_K_DAY[WANDER_OF] / 24 * np.sqrt(_HOURS[2] / 48)
 _VARIANCES = np.array([FAST_K[FAST_OF], SLOW_K[SLOW_OF], _WANDER_K_HOUR]) ** 2
 
 _STEP_CHANCE = 0.002
+# With less exposure than this, a step says nothing of the leak.
+_LEAST_EXPOSURE_H = 0.02
+NO_RELEASE_NM3 = 1e-6
 
 
 class Point(NamedTuple):
@@ -71,6 +74,8 @@ class Point(NamedTuple):
     balance_Nm3: float
     variance: float
     exposure_h: FloatArray
+    outward_h: FloatArray
+    inflow_Nm3: float
     unusual_inflow_Nm3: float
     process_noise: float
     observation: FloatArray
@@ -93,12 +98,12 @@ class Bank:
         weights = np.exp(self.log_weight - self.log_weight.max())
         return weights / weights.sum()
 
-    def moments(self, state: int) -> tuple[float, float]:
-        """A state's mean and variance over all the hypotheses."""
+    def mean_and_covariance(self) -> tuple[FloatArray, FloatArray]:
+        """Of all the states, over all the hypotheses."""
         weights = self.weights
-        mean = weights @ self.mean[state]
-        spread = self.covariance[state, state] + (self.mean[state] - mean) ** 2
-        return float(mean), float(weights @ spread)
+        mean = self.mean @ weights
+        apart = self.mean - mean[:, None]
+        return mean, self.covariance @ weights + (apart * weights) @ apart.T
 
     def redraw(
         self,
@@ -127,11 +132,13 @@ class Bank:
         """The stationary variance of each of the ERRORS."""
         return _VARIANCES[:, self.model] * Nm3_per_K**2
 
-    def observe(self, point: Point) -> None:
-        """Update every state and weight on the point.
+    def observe(self, point: Point, opening: BoolArray) -> float:
+        """Update every state and weight on the point; the variance of the step seen there, or 0.
 
         A point far from a hypothesis's forecast is, for that hypothesis, a step in the level. That
-        costs it weight, so an airlock's puff is shrugged off while a lasting flow is not.
+        costs it weight, so an airlock's puff is shrugged off while a lasting flow is not. The
+        hypotheses with an `opening` leak put the step down to the leak, however large that makes
+        it, so they are the ones that predict the next point if the flow lasts.
         """
         cross = (point.observation @ self.covariance.reshape(STATES, -1)).reshape(STATES, -1)
         variance = np.maximum(point.observation @ cross, 0) + point.variance
@@ -139,14 +146,26 @@ class Bank:
         square = innovation**2
         usual = -(np.log(variance) + square / variance) / 2
         stepped = np.log(_STEP_CHANCE) - (np.log(variance + square) + 1) / 2
-        step = np.where(stepped > usual, 100 * square, 0)
         self.log_weight += np.maximum(usual, stepped)
-        self.covariance[LEVEL, LEVEL] += step
-        cross[LEVEL] += step
+        step, seen = np.where(stepped > usual, 100 * square, 0), 0.0
+        if step.any():
+            exposure = point.exposure_h[LAW_OF[self.model]]
+            exposed = opening & (np.abs(exposure) > _LEAST_EXPOSURE_H)
+            per_Nm3 = np.divide(-1, exposure, out=np.zeros_like(step), where=exposed)
+            change = per_Nm3 * innovation
+            # A leak may close as suddenly, but cannot become plainly negative.
+            per_Nm3 *= self.mean[LEAK] + change > -0.2 * np.abs(change)
+            for state, share in ((LEVEL, 1.0), (LEAK, per_Nm3)):
+                self.covariance[state, LEVEL] += step * share
+                self.covariance[state, LEAK] += step * share * per_Nm3
+                cross[state] += step * share
+            if (weights := self.weights) @ (step > 0) > 0.5:
+                seen = float(weights @ step)
         root = np.sqrt(variance + step)
         cross /= root
         self.mean += cross * (innovation / root)
         self.covariance -= cross[:, None] * cross
+        return seen
 
     def anchor(self, point: Point) -> None:
         """Take the level from the point alone, as after venting."""

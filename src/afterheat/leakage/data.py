@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 
 from afterheat.core.errors import InputError, source_of
+from afterheat.leakage.faults import FAULTS, LEAKING, TIGHT, simulate_fault
 from afterheat.leakage.settings import DataSettings
 from afterheat.leakage.simulator import OUTAGE_DAYS, build_containment, simulate
 
-ARCHIVE_FILE = "startups.parquet"
+ARCHIVE_FILE, FAULTS_FILE = "startups.parquet", "faults.parquet"
+FAULTY_DAYS = 10
 LEAST_EARLIER_STARTUPS = 3
 
 
@@ -23,19 +25,29 @@ class Archive:
 
 
 def make_data(settings: DataSettings, seed: int, folder: Path) -> None:
-    """Write the simulated plant's earlier start-ups, then the unseen ones."""
+    """Write the simulated plant's earlier start-ups and the unseen ones, and those with faults."""
     rng = np.random.default_rng(seed)
     plant = build_containment(settings, rng)
     earlier = simulate(plant, settings.earlier_startups, settings.earlier_days, rng)
     unseen = simulate(plant, settings.unseen_startups, settings.unseen_days, rng)
     later = pd.Timedelta(days=len(earlier) * (settings.earlier_days + OUTAGE_DAYS))
     logs = [*earlier, *(log.assign(time=log["time"] + later) for log in unseen)]
-    table = pd.concat(logs, keys=range(1, len(logs) + 1), names=["startup", None])
-    table = table.reset_index("startup").astype({"startup": "str"})
+    _write(
+        {str(number): log for number, log in enumerate(logs, 1)}, settings, folder / ARCHIVE_FILE
+    )
+    faulty = {}
+    for name, fault in FAULTS.items():
+        leak = TIGHT if fault.opens else LEAKING
+        logs = simulate_fault(plant, fault, leak, settings.faulty_startups, FAULTY_DAYS, rng)
+        faulty |= {f"{name}/{number}": log for number, log in enumerate(logs, 1)}
+    _write(faulty, settings, folder / FAULTS_FILE)
+
+
+def _write(logs: dict[str, pd.DataFrame], settings: DataSettings, path: Path) -> None:
+    table = pd.concat(logs, names=["startup", None]).reset_index("startup")
     table = table.round(dict.fromkeys(table.select_dtypes("float"), 3))
-    table.assign(
-        free_volume_m3=settings.free_volume_m3, limit_Nm3_h=settings.limit_Nm3_h
-    ).to_parquet(folder / ARCHIVE_FILE, index=False)
+    facts = {"free_volume_m3": settings.free_volume_m3, "limit_Nm3_h": settings.limit_Nm3_h}
+    table.assign(**facts).to_parquet(path, index=False)
 
 
 def startups_of(table: pd.DataFrame, outage_hours: float) -> dict[str, pd.DataFrame]:

@@ -11,7 +11,12 @@ from afterheat.leakage.settings import Settings
 
 class LeakageStudy(Study[Settings]):
     question = "Is the containment tight, and how early can I know?"
+    paper = (
+        "Wang et al. (2021), A Method of Containment Leakage Rate Estimation Based on "
+        "Convolution Neural Network"
+    )
     settings = Settings
+    takes_methods = True
 
     def run(self, job: Job[Settings]) -> Result:
         from afterheat.leakage.study import run

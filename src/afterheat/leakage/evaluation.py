@@ -19,10 +19,10 @@ from afterheat.core.statistics.intervals import (
 from afterheat.leakage.analysis import Analysis, analyse
 from afterheat.leakage.balance import Memory
 from afterheat.leakage.paper.plant_method import extrapolated_labels, plant_method
-from afterheat.leakage.schemas import LOWER, RATE, TRUE_LEAK, UPPER
+from afterheat.leakage.schemas import LINEAR_LOWER, LINEAR_UPPER, LOWER, RATE, TRUE_LEAK, UPPER
 from afterheat.leakage.settings import Plant
 
-BALANCE = "mass balance"
+BALANCE, IF_LINEAR = "mass balance", "mass balance, if linear"
 PLANT, MEAN = "plant's method", "mean of the labels"
 SCORED_DAYS = (1, 3, 5, 10)
 KEY = ["startup", "day"]
@@ -32,12 +32,15 @@ TIGHT_SHARE_OF_LIMIT = 0.4
 def startup_days(name: str, log: pd.DataFrame, analysis: Analysis) -> pd.DataFrame:
     """A start-up's days: the mass balance, the plant's method (`plant_…`), label and reference."""
     plant = plant_method(analysis.curve)
-    days = analysis.days.join(plant.add_prefix("plant_"))
-    days["label"] = days["reference"] = extrapolated_labels(plant[RATE])
-    if TRUE_LEAK in log:
-        day = 1 + (log["time"] - log["time"].min()).dt.days
-        days["reference"] = log[TRUE_LEAK].groupby(day).last()
-    return days.reset_index().assign(startup=name)
+    labels = extrapolated_labels(plant[RATE])
+    days = analysis.days.join(plant.add_prefix("plant_")).assign(label=labels, reference=labels)
+    return (with_truth(days, log) if TRUE_LEAK in log else days).reset_index().assign(startup=name)
+
+
+def with_truth(days: pd.DataFrame, log: pd.DataFrame) -> pd.DataFrame:
+    """The days with the true leak at their end as `reference`, and its `least_leak` in them."""
+    truth = log[TRUE_LEAK].groupby(1 + (log["time"] - log["time"].min()).dt.days)
+    return days.assign(reference=truth.last(), least_leak=truth.min())
 
 
 def unseen_days(plant: Plant, memory: Memory | None, logs: dict[str, pd.DataFrame]) -> pd.DataFrame:
@@ -50,7 +53,8 @@ def answer_table(days: pd.DataFrame, others: dict[str, pd.DataFrame]) -> pd.Data
     """The mass balance's and the plant's answers, and those of `others` by method."""
     bounds = [RATE, LOWER, UPPER]
     plant = days.drop(columns=bounds).rename(columns={f"plant_{name}": name for name in bounds})
-    methods = {BALANCE: days, PLANT: plant} | others
+    linear = days.assign(**{LOWER: days[LINEAR_LOWER], UPPER: days[LINEAR_UPPER]})
+    methods = {BALANCE: days, IF_LINEAR: linear, PLANT: plant} | others
     tables = [table[[*KEY, *bounds]].assign(method=name) for name, table in methods.items()]
     known = days[[*KEY, "label", "reference"]]
     return pd.concat(tables).merge(known, on=KEY).dropna(subset=[RATE, "reference"])
@@ -74,7 +78,7 @@ def rmse_ratios(answers: pd.DataFrame, seed: int) -> pd.DataFrame:
     errors = errors.pivot(index=["day", "startup"], columns="method", values="error")
     rows = []
     for day, today in errors.groupby("day"):
-        for other in today.columns.drop(BALANCE):
+        for other in today.columns.drop([BALANCE, IF_LINEAR]):
             if len(pair := today[[BALANCE, other]].dropna().to_numpy()):
                 ratio = rmse_ratio(pair[:, 0], pair[:, 1], np.arange(len(pair)), seed)
                 rows.append((day, other, *ratio))
@@ -86,7 +90,7 @@ def rmse_ratios(answers: pd.DataFrame, seed: int) -> pd.DataFrame:
 def coverage_by_group(days: pd.DataFrame, limit: float) -> pd.DataFrame:
     """The mass balance's intervals on the scored days, by kind of start-up."""
     days = days.assign(
-        vented=days["events"].str.contains("venting").groupby(days["startup"]).cummax()
+        vented=days["events"].str.contains("venting|sudden loss").groupby(days["startup"]).cummax()
     )
     days = _scored(days).dropna(subset=[RATE, "reference"])
     tight, over = days["reference"] <= TIGHT_SHARE_OF_LIMIT * limit, days["reference"] > limit
@@ -119,14 +123,29 @@ def _call_outcomes(days: pd.DataFrame, limit: float) -> Iterator[tuple[str, pd.S
     leak = days.groupby("startup")["reference"]
     tight, over = leak.max() <= TIGHT_SHARE_OF_LIMIT * limit, leak.min() >= limit
 
-    def ever(status: str, last_day: float = np.inf) -> pd.Series:
-        called = (days["status"] == status) & (days["day"] <= last_day)
+    def ever(status: str, last_day: float = np.inf, column: str = "status") -> pd.Series:
+        called = (days[column] == status) & (days["day"] <= last_day)
         return called.groupby(days["startup"]).any()
 
+    yield "tight, called below by day 5 if linear", ever("below", 5, "status_if_linear")[tight]
     yield "tight, called below by day 5", ever("below", 5)[tight]
+    yield "tight, called below by day 10", ever("below", 10)[tight]
     yield "tight, ever called above", ever("above")[tight]
     yield "over the limit, called above by day 5", ever("above", 5)[over]
     yield "over the limit, ever called below", ever("below")[over]
+
+
+def under_faults(days: pd.DataFrame, limit: float) -> pd.DataFrame:
+    """For each `fault`, how many of its start-ups got each call while leaking over the limit."""
+    leaking = days["least_leak"] > limit
+    found = {
+        "called_below": (days["status"] == "below") & leaking,
+        "called_below_if_linear": (days["status_if_linear"] == "below") & leaking,
+        "called_above": (days["status"] == "above") & leaking,
+        "instrument_named": days["events"].str.contains("stuck|drifting"),
+    }
+    ever = pd.DataFrame(found).groupby([days["fault"], days["startup"]], sort=False).any()
+    return ever.assign(startups=1).groupby("fault", sort=False).sum().reset_index()
 
 
 def _scored(table: pd.DataFrame) -> pd.DataFrame:

@@ -52,8 +52,12 @@ class _PlantModel:
                 "time": [f"2025-01-01 {hour:02}:00" for hour in hours],
                 schemas.PRESSURE: 980 + 0.2 * hours,
                 schemas.OUTSIDE: 1013.0,
-                schemas.INFLOW: 9.0,
-                **{name: _EXAMPLE_READINGS[name.rpartition("_")[0]] for name in self.channels[3:]},
+                schemas.INFLOW: 0.0 if self.plant.no_inflow else 9.0,
+                **{
+                    name: value
+                    for name in self.channels
+                    if (value := _EXAMPLE_READINGS.get(name.rpartition("_")[0]))
+                },
                 "free_volume_m3": self.plant.free_volume_m3 or 50_000.0,
                 "limit_Nm3_h": self.plant.limit_Nm3_h or 5.0,
             }
@@ -62,9 +66,11 @@ class _PlantModel:
     @property
     def options(self) -> dict[str, Any]:
         facts = self.plant.model_dump(mode="json")
-        return {name: facts[name] or 0.0 for name in (*schemas.PLANT_FACTS, *_NORMAL_STATE)} | {
-            name: json.dumps(facts[name]) for name in _LISTS
-        }
+        return (
+            {name: facts[name] or 0.0 for name in (*schemas.PLANT_FACTS, *_NORMAL_STATE)}
+            | {name: json.dumps(facts[name]) for name in _LISTS}
+            | {"no_inflow": self.plant.no_inflow}
+        )
 
     def _plant_for(self, log: pd.DataFrame, options: dict[str, Any]) -> Plant:
         """The model's plant under the options. A log that says it is another one is refused."""
@@ -118,7 +124,10 @@ class DefaultModel(_PlantModel):
 
 @dataclass(frozen=True)
 class PaperModel(_PlantModel):
-    """The paper's CNN, with an interval from its errors on start-ups that it had not seen."""
+    """The paper's CNN, with an interval from its errors on start-ups that it had not seen.
+
+    Its labels assume a linear, symmetric leak, so only `status_if_linear` can be `below`.
+    """
 
     network: dict[str, Any]
     half_width_Nm3_h: float
@@ -138,7 +147,8 @@ class PaperModel(_PlantModel):
         calls = [in_domain & (lower > limit), in_domain & (upper < limit)]
         columns = {RATE: rate, LOWER: lower, UPPER: upper}
         return pd.DataFrame(columns, day).assign(
-            status=np.select(calls, ["above", "below"], "unknown"),
+            status=np.where(calls[0], "above", "unknown"),
+            status_if_linear=np.select(calls, ["above", "below"], "unknown"),
             in_domain=in_domain,
             trained_on=self.trained_on,
         )
@@ -151,5 +161,8 @@ def load(state: dict[str, Any], version: int) -> DefaultModel | PaperModel:
         state["memory"]["laws"] = 1e9 * LAW_CHANCES
     if version < 3 and state.pop("kind") == "cnn":
         state["half_width_Nm3_h"] = state.pop("half_width")
+    if version < 3:
+        state["plant"]["no_inflow"] = False
+        state["plant"]["estimator"] |= {"held_hPa": 10.0, "held_days": 3.0}
     model: DefaultModel | PaperModel = from_state(DefaultModel | PaperModel, state)
     return model

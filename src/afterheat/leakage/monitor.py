@@ -15,7 +15,8 @@ from afterheat.core.messages import say
 from afterheat.core.outputs import OutputFolder
 from afterheat.core.tables import ColumnMap, as_table, write_table
 from afterheat.leakage.analysis import Analysis, analyse_in_turn, event_table, verdict
-from afterheat.leakage.schemas import LOG, LOWER, RATE, UPPER
+from afterheat.leakage.mass import SUDDEN_LOSS
+from afterheat.leakage.schemas import LINEAR_LOWER, LINEAR_UPPER, LOG, LOWER, RATE, UPPER
 from afterheat.leakage.settings import Plant
 
 if TYPE_CHECKING:
@@ -56,7 +57,8 @@ def leak_rate(
     data frame
         A row for each day, from the log up to that day's end: the outward leak at 60 hPa as
         `leak_rate_Nm3_h`, its 95% interval as `_lower` and `_upper`, and the `status` against the
-        limit with its `reason`.
+        limit with its `reason`. `status_if_linear` is the earlier answer that the plant's
+        assumption of a linear, symmetric leak allows.
     """
     folder = None
     if report is not None:
@@ -86,13 +88,24 @@ def log_figure(analysis: Analysis, true_Nm3_h: float | None = None) -> Figure:
     balance = np.where(curve.disturbed, np.nan, balance - balance[0])
     for axes, values in ((pressure, curve.difference_hPa), (mass, balance)):
         axes.plot(np.insert(elapsed, breaks, np.nan), np.insert(values, breaks, np.nan), lw=1)
-    if vents := [event.start / 24 for event in analysis.events if event.kind == "venting"]:
+    if vents := [
+        event.start / 24 for event in analysis.events if event.kind in ("venting", SUDDEN_LOSS)
+    ]:
         whole_height = mass.get_xaxis_transform()
-        mass.vlines(vents, 0, 1, COLORS[4], ":", transform=whole_height, label="venting")
+        mass.vlines(
+            vents, 0, 1, COLORS[4], ":", transform=whole_height, label="venting or sudden loss"
+        )
         mass.legend(loc="upper left")
     pressure.set_ylabel("Inside minus outside (hPa)")
     mass.set_ylabel("Dry air held, less what was\nmetered in or vented (Nm³)")
-    leak.fill_between(days.index, days[LOWER], days[UPPER], alpha=0.25, label="95% interval")
+    top = max(2 * limit, 1.3 * days[RATE].max())
+    for bounds, label in (
+        ((LOWER, UPPER), "95% interval"),
+        ((LINEAR_LOWER, LINEAR_UPPER), "if linear"),
+    ):
+        lower, upper = (days[name].clip(upper=top) for name in bounds)
+        shade = 0.15 if bounds[0] == LOWER else 0.3
+        leak.fill_between(days.index, lower, upper, color=COLORS[0], lw=0, alpha=shade, label=label)
     for status, color in {"below": COLORS[2], "unknown": COLORS[6], "above": COLORS[1]}.items():
         if len(called := days.loc[days["status"] == status, RATE]):
             size = 6 if len(days) < _MARKED_DAYS else 2
@@ -100,9 +113,8 @@ def log_figure(analysis: Analysis, true_Nm3_h: float | None = None) -> Figure:
     leak.axhline(limit, color=COLORS[1], ls="--", lw=1, label="limit")
     if true_Nm3_h is not None:
         leak.axhline(true_Nm3_h, color="black", lw=1, label="true leak")
-    top = max(2 * limit, 1.3 * days[RATE].max(), 1.1 * days[UPPER].median())
     leak.set(xlabel="Days since the log began", ylabel=_RATE_LABEL, ylim=(0, top))
-    figure.legend(*leak.get_legend_handles_labels(), loc="outside lower center", ncols=6)
+    figure.legend(*leak.get_legend_handles_labels(), loc="outside lower center", ncols=4)
     return figure
 
 

@@ -47,6 +47,8 @@ def daily_points(curve: MassCurve, outage_hours: float) -> list[list[Point]]:
         means(curve.balance_Nm3 - curve.balance_Nm3[0]),
         means(curve.scatter_Nm3) ** 2 / counts + least**2,
         steps(curve.exposure_h),
+        steps(curve.outward_h),
+        metered,
         metered - so_far * step_hours,
         steps(curve.process_noise_Nm3_2),
         _observations(curve, starts[calm], hours, outage_hours),

@@ -16,6 +16,8 @@ from afterheat.leakage.settings import Plant
 PRESSURE, OUTSIDE, INFLOW = "pressure_hPa", "atmospheric_pressure_hPa", "air_inflow_Nm3_h"
 TEMPERATURE, DEW_POINT, HUMIDITY = "temperature_C", "dew_point_C", "humidity_pct"
 RATE, LOWER, UPPER = interval_names("leak_rate_Nm3_h")
+_, LINEAR_LOWER, LINEAR_UPPER = interval_names("leak_rate_if_linear_Nm3_h")
+VALVE, IMPOSED = "vent_valve_open", "imposed_leak_wt_pct_day"
 TRUE_LEAK = "true_leak_rate_Nm3_h"
 PLANT_FACTS = ("free_volume_m3", "limit_Nm3_h")
 MAX_DIFFERENCE_HPA = 300.0
@@ -36,13 +38,17 @@ class Span:
 
 _ABSOLUTE = "Give absolute pressure in hPa (mbar): not gauge pressure, bar, kPa or Pa"
 SPANS = {
-    PRESSURE: Span(500, 1500, _ABSOLUTE),
+    PRESSURE: Span(500, 1500, f"{_ABSOLUTE}. A test at several bar is for `afterheat leak-test`"),
     OUTSIDE: Span(600, 1100, _ABSOLUTE),
     INFLOW: Span(-1, 2000, "Give the air that enters as a positive flow in Nm3/h"),
     TEMPERATURE: Span(-20, 70, "Give °C, not K or °F"),
     DEW_POINT: Span(-60, 60, "Give °C, not K or °F"),
     HUMIDITY: Span(1, 105, "Give per cent, not a fraction"),
 }
+_MOISTURE = [DEW_POINT, HUMIDITY]
+TEST_PRESSURE = Span(500, 15_000, _ABSOLUTE)
+_VALVE_WORDS = {"open": 1, "opened": 1, "true": 1, "yes": 1, "on": 1}
+_VALVE_WORDS |= {"closed": 0, "close": 0, "shut": 0, "false": 0, "no": 0, "off": 0}
 _SENSOR_KINDS = {spelling_key(kind): kind for kind in (TEMPERATURE, DEW_POINT, HUMIDITY)}
 
 
@@ -57,7 +63,9 @@ LOG = Schema(
     "monitoring log",
     (
         Column("time", "time"),
-        *(Column(name, blank=True) for name in (PRESSURE, OUTSIDE, INFLOW)),
+        *(Column(name, blank=True) for name in (PRESSURE, OUTSIDE)),
+        Column(INFLOW, required=False, blank=True),
+        Column(VALVE, "text", required=False, blank=True),
         Column("free_volume_m3", required=False, low=1, high=1_000_000),
         Column("limit_Nm3_h", required=False, low=1e-9),
         Column("startup", "text", required=False),
@@ -69,9 +77,23 @@ LOG = Schema(
 )
 
 
+PRESSURE_TEST = Schema(
+    "pressure test",
+    (
+        Column("time", "time"),
+        Column(PRESSURE, blank=True),
+        Column(INFLOW, required=False, blank=True),
+        Column(IMPOSED, required=False, blank=True, low=0, high=100),
+    ),
+    match=_sensor_column,
+    layout="historian",
+)
+
+
 def sensor_names(log: pd.DataFrame, kind: str) -> list[str]:
     """The columns of one kind of sensor, by rising number."""
-    names = [name for name in log.columns.tolist() if re.fullmatch(rf"{kind}_\d+", name)]
+    pattern = re.compile(rf"{kind}_\d+")
+    names = [name for name in log.columns.tolist() if pattern.fullmatch(name)]
     return sorted(names, key=sensor_number)
 
 
@@ -81,7 +103,7 @@ def sensor_number(name: str) -> int:
 
 def channel_names(log: pd.DataFrame) -> dict[str, list[str]]:
     """Every channel's column, by kind."""
-    single = {name: [name] for name in (PRESSURE, OUTSIDE, INFLOW)}
+    single = {name: [name] * (name in log) for name in (PRESSURE, OUTSIDE, INFLOW)}
     return single | {kind: sensor_names(log, kind) for kind in _SENSOR_KINDS.values()}
 
 
@@ -90,38 +112,80 @@ def all_channels(log: pd.DataFrame) -> list[str]:
     return [name for names in channel_names(log).values() for name in names]
 
 
-def check_log(log: pd.DataFrame) -> None:
-    """Refuse a log that lacks a kind of sensor, or gives one in another unit.
+def readings_of(log: pd.DataFrame) -> dict[str, FloatArray]:
+    """Every channel's readings as (row, sensor), by kind."""
+    channels = channel_names(log)
+    values = log[[name for names in channels.values() for name in names]].to_numpy(dtype=float)
+    ends = np.cumsum([len(names) for names in channels.values()])
+    return dict(zip(channels, np.split(values, ends[:-1], axis=1), strict=True))
+
+
+def check_log(log: pd.DataFrame, plant: Plant) -> dict[str, FloatArray]:
+    """A monitoring log's `readings_of`, unless it lacks a kind or gives one in another unit."""
+    no_flow = (
+        f"{INFLOW} (if no air is fed into this containment, say so with "
+        "--set leakage.no_inflow=true; for a registered model, --set no_inflow=true)"
+    )
+    missing = [] if plant.no_inflow or INFLOW in log else [no_flow]
+    readings = check_readings(log, SPANS, missing)
+    if plant.no_inflow and INFLOW in log:
+        cause = "is a flow, but the setting leakage.no_inflow says that there is none"
+        refuse(log, np.abs(readings[INFLOW][:, 0]) > 1, INFLOW, cause)
+    far = np.abs(readings[PRESSURE] - readings[OUTSIDE])[:, 0] > MAX_DIFFERENCE_HPA
+    if far.mean() > 0.5:
+        cause = f"is over {MAX_DIFFERENCE_HPA:g} hPa from {OUTSIDE}. {_ABSOLUTE}"
+        refuse(log, far, PRESSURE, cause)
+    return readings
+
+
+def check_readings(
+    log: pd.DataFrame, spans: dict[str, Span], missing: list[str]
+) -> dict[str, FloatArray]:
+    """`readings_of`, unless columns are missing, empty or in another unit than their `spans`.
 
     A few impossible readings are a failed sensor, which is reported and worked around.
     """
-    channels = channel_names(log)
-    if not channels[TEMPERATURE] or not channels[DEW_POINT] + channels[HUMIDITY]:
+    channels, readings = channel_names(log), readings_of(log)
+    moisture = channels[DEW_POINT] + channels[HUMIDITY]
+    missing = missing + [f"{TEMPERATURE}_1, ..."] * (not channels[TEMPERATURE])
+    missing += [f"{DEW_POINT}_1, ... or {HUMIDITY}_1, ..."] * (not moisture)
+    if missing:
         raise InputError(
-            f"{source_of(log)}: a monitoring log needs the columns {TEMPERATURE}_1, ... and "
-            f"{DEW_POINT}_1, ... or {HUMIDITY}_1, ... Map other headers with --column THEIRS=OURS."
+            f"{source_of(log)}: the log needs the columns {' and '.join(missing)}. "
+            "Map other headers with --column THEIRS=OURS."
         )
-    for kind, names in channels.items():
-        values, span = log[names].to_numpy(), SPANS[kind]
+    for kind, span in spans.items():
+        values = readings[kind]
         wrong = ~span.holds(values) & ~np.isnan(values)
         if wrong.sum() > span.holds(values).sum():
             worst = wrong.sum(axis=0).argmax()
             cause = f"is outside {span.low:g} to {span.high:g}, like most readings. {span.hint}"
-            refuse(log, wrong[:, worst], names[worst], cause)
-    moisture = channels[DEW_POINT] + channels[HUMIDITY]
-    for names in ([PRESSURE], [OUTSIDE], [INFLOW], channels[TEMPERATURE], moisture):
-        if np.isnan(log[names].to_numpy()).all():
+            refuse(log, wrong[:, worst], channels[kind][worst], cause)
+    for kinds in (*([kind] for kind in spans if kind not in _MOISTURE), _MOISTURE):
+        names = [name for kind in kinds for name in channels[kind]]
+        if names and all(np.isnan(readings[kind]).all() for kind in kinds):
             raise InputError(f"{source_of(log)}, column {names[0]}: every cell is empty.")
-    warmest = log[channels[TEMPERATURE]].max(axis=1).to_numpy()[:, None]
-    wet = log[channels[DEW_POINT]].to_numpy() > warmest + _DEW_POINT_TOLERANCE_K
+    warmest = np.fmax.reduce(readings[TEMPERATURE], axis=1, keepdims=True)
+    wet = readings[DEW_POINT] > warmest + _DEW_POINT_TOLERANCE_K
     if 2 * wet.sum() > wet.size:
         worst = wet.sum(axis=0).argmax()
         cause = f"is above every temperature of its row. {SPANS[DEW_POINT].hint}"
         refuse(log, wet[:, worst], channels[DEW_POINT][worst], cause)
-    far = np.abs(log[PRESSURE] - log[OUTSIDE]).to_numpy() > MAX_DIFFERENCE_HPA
-    if far.mean() > 0.5:
-        cause = f"is over {MAX_DIFFERENCE_HPA:g} hPa from {OUTSIDE}. {_ABSOLUTE}"
-        refuse(log, far, PRESSURE, cause)
+    return readings
+
+
+def valve_open(log: pd.DataFrame) -> BoolArray:
+    """The rows on which the log says that the vent valve was open. A blank says nothing."""
+    if VALVE not in log:
+        return np.zeros(len(log), dtype=bool)
+    text = log[VALVE].astype("str").str.lower()
+    opening = pd.to_numeric(text.str.replace(",", "."), errors="coerce")
+    opening = opening.fillna(text.map(_VALVE_WORDS))
+    unknown = (opening.isna() & text.notna()).to_numpy()
+    # A few other words are a historian's bad readings.
+    if unknown.mean() > 0.5:
+        refuse(log, unknown, VALVE, "is neither open nor closed. Give 1 and 0")
+    return (opening > 0).to_numpy()
 
 
 def contradicted_facts(log: pd.DataFrame, plant: Plant) -> list[str]:

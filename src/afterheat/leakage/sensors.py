@@ -1,93 +1,17 @@
-"""The containment's mean state, from the sensors that work.
+"""Finding failed, stuck and drifting sensors, and averaging the rest without a step.
 
 Arrays are (row, sensor). No verdict on a row rests on a later day, so that a day's estimate is
 the same however much of the log follows it.
 """
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 
 from afterheat.core.arrays import BoolArray, FloatArray, IntArray
-from afterheat.core.errors import InputError
-from afterheat.leakage import schemas
-from afterheat.leakage.air import KELVIN, saturation_pressure
-from afterheat.leakage.clock import Clock, Event, day_of, stretches
-from afterheat.leakage.schemas import DEW_POINT, HUMIDITY, OUTSIDE, SPANS, TEMPERATURE
-from afterheat.leakage.settings import Plant
-
-# The barometer's or the flow meter's last reading stands in for a blank for this long.
-_HELD_HOURS = 3.0
-_MOST_BLIND_SHARE = 0.5
-
-
-def mean_air(
-    log: pd.DataFrame, clock: Clock, plant: Plant
-) -> tuple[dict[str, FloatArray], list[Event]]:
-    """One pressure, temperature, vapour pressure and flow for each row."""
-    names, readings, events = schemas.channel_names(log), {}, []
-    for kind, columns in names.items():
-        readings[kind] = log[columns].to_numpy()[clock.rows]
-        if columns:
-            readings[kind], found = screen(
-                readings[kind], columns, kind, clock.hours, plant.estimator.outage_hours
-            )
-            events += found
-    weights = _weights(plant.volume_weights, names[schemas.TEMPERATURE], "volume_weights")
-    local_C = filled(readings[schemas.TEMPERATURE])
-    # The air in a zone goes as its volume over its temperature, so the mean is harmonic.
-    kelvin = 1 / weighted_mean(1 / (local_C + KELVIN), weights)
-    beside = _thermometers_beside(names, plant)
-    beside_C = local_C[:, beside] if beside else (kelvin - KELVIN)[:, None]
-    vapour = np.hstack(
-        [
-            saturation_pressure(readings[schemas.DEW_POINT]),
-            readings[schemas.HUMIDITY] / 100 * saturation_pressure(beside_C),
-        ]
-    )
-    hygrometers = names[schemas.DEW_POINT] + names[schemas.HUMIDITY]
-    vapour_weights = _weights(plant.humidity_weights, hygrometers, "humidity_weights")
-    # A meter that has stopped flickering may be dead or shut off. Its reading stands, in doubt.
-    inflow = log[[schemas.INFLOW]].to_numpy()[clock.rows]
-    frozen = np.isnan(readings[schemas.INFLOW]) & schemas.SPANS[schemas.INFLOW].holds(inflow)
-    readings[schemas.INFLOW] = np.where(frozen, inflow, readings[schemas.INFLOW])
-    blind = np.isnan(readings[schemas.TEMPERATURE]) @ weights > _MOST_BLIND_SHARE
-    air = {
-        "kelvin": kelvin,
-        "vapour": weighted_mean(filled(vapour), vapour_weights),
-        "doubtful": (blind | frozen[:, 0]).astype(float),
-        schemas.PRESSURE: readings[schemas.PRESSURE][:, 0],
-    }
-    for name in (schemas.OUTSIDE, schemas.INFLOW):
-        last = last_true(~np.isnan(readings[name][:, 0]))
-        fresh = clock.hours - clock.hours[last] <= _HELD_HOURS
-        air[name] = np.where(fresh, readings[name][last, 0], np.nan)
-    return air, events
-
-
-def _weights(given: tuple[float, ...], sensors: list[str], setting: str) -> FloatArray:
-    weights = np.array(given) if given else np.ones(len(sensors))
-    if len(weights) != len(sensors) or weights.sum() == 0:
-        raise InputError(
-            f"Setting leakage.{setting} needs {len(sensors)} weights, not all zero, for "
-            f"{', '.join(sensors)}; it has {len(weights)}."
-        )
-    return weights / weights.sum()
-
-
-def _thermometers_beside(names: dict[str, list[str]], plant: Plant) -> list[int]:
-    """The position of each humidity sensor's thermometer; none where the mean must serve."""
-    thermometers, hygrometers = (
-        [schemas.sensor_number(name) for name in names[kind]]
-        for kind in (schemas.TEMPERATURE, schemas.HUMIDITY)
-    )
-    given = plant.humidity_thermometers
-    if given and (len(given) != len(hygrometers) or not set(given) <= set(thermometers)):
-        raise InputError(
-            f"Setting leakage.humidity_thermometers needs, for each of the {len(hygrometers)} "
-            f"humidity sensors, one of the thermometer numbers {thermometers}."
-        )
-    return [thermometers.index(n) for n in given or (hygrometers == thermometers) * hygrometers]
-
+from afterheat.leakage.clock import Event, day_of, stretches
+from afterheat.leakage.schemas import DEW_POINT, HUMIDITY, OUTSIDE, SPANS, TEMPERATURE, Span
 
 # A move this far from the other sensors' within an hour is a fault, not the air.
 _JUMP = {TEMPERATURE: 2.0, DEW_POINT: 4.0, HUMIDITY: 15.0}
@@ -95,25 +19,42 @@ _JUMP = {TEMPERATURE: 2.0, DEW_POINT: 4.0, HUMIDITY: 15.0}
 _JUMP_IN_MOVES = 10
 _STUCK_HOURS, _STUCK_BAROMETER_HOURS, _STUCK_ROWS = 4.0, 12.0, 8
 _RECENT_ROWS = 48
+# A lone sensor is stuck once its repeats are this unlikely, going by how often it used to change.
+_STUCK_CHANCE = 1e-6
+# The gauge is stuck once it has missed so many of its own least steps, and this much at least.
+_MISSED_STEPS, _MISSED_HPA, _COARSEST_STEP_HPA = 3.0, 1.0, 1.0
+_DRIFT_DAYS, _LEAST_DRIFT_K = (2, 4, 8), 0.3
 _REPORTED_BLANK_HOURS = 2.0
 
 
 def screen(
-    values: FloatArray, names: list[str], kind: str, hours: FloatArray, outage_hours: float
+    values: FloatArray,
+    names: list[str],
+    kind: str,
+    hours: FloatArray,
+    outage_hours: float,
+    expected: FloatArray | None = None,
+    span: Span | None = None,
 ) -> tuple[FloatArray, list[Event]]:
-    """The readings of one kind of sensor with the faulty ones blanked, and what was found."""
+    """The readings of one kind of sensor with the faulty ones blanked, and what was found.
+
+    The inside gauge has no other to check it, and is given how the gas law `expected` it to move.
+    """
     blank = np.isnan(values)
-    impossible = ~SPANS[kind].holds(values) & ~blank
+    impossible = ~(span or SPANS[kind]).holds(values) & ~blank
     values = np.where(impossible, np.nan, values)
-    stuck = _stuck(values, hours, kind)
-    astray = np.zeros_like(blank)
+    stuck, suspect = _stuck(values, hours, kind, expected)
+    astray = drifting = np.zeros_like(blank)
     if kind in _JUMP and len(names) >= 3:
         astray = _astray(values, hours, _JUMP[kind], outage_hours)
+    if kind == TEMPERATURE and len(names) >= 3:
+        drifting = _drifting(np.where(stuck | astray, np.nan, values), hours, outage_hours)
     faults = (
         (blank, "failed sensor", "gives no reading", _REPORTED_BLANK_HOURS),
         (impossible, "failed sensor", "reads an impossible value", 0),
         (astray, "failed sensor", "jumped away from the others", 0),
         (stuck & ~astray, "stuck sensor", "does not change", 0),
+        (drifting, "drifting sensor", "moves steadily away from the others", 0),
     )
     events = [
         Event(hours[first], hours[last], fault, f"{names[sensor]} {cause}")
@@ -122,7 +63,7 @@ def screen(
         for first, last in stretches(mask[:, sensor])
         if hours[last] - hours[first] >= least_hours
     ]
-    return np.where(stuck | astray, np.nan, values), events
+    return np.where(stuck | suspect | astray | drifting, np.nan, values), events
 
 
 def filled(values: FloatArray) -> FloatArray:
@@ -156,32 +97,86 @@ def last_true(mask: BoolArray) -> IntArray:
     return np.maximum.accumulate(np.where(mask, rows, 0), axis=0)
 
 
-def _stuck(values: FloatArray, hours: FloatArray, kind: str) -> BoolArray:
-    """Readings that have held one value for longer than coarse rounding would explain."""
+def _stuck(
+    values: FloatArray, hours: FloatArray, kind: str, expected: FloatArray | None
+) -> tuple[BoolArray, BoolArray]:
+    """Readings that have held one value for longer than coarse rounding would explain.
+
+    Also those that are suspect: a day that ends on a gauge which may just have stuck would
+    otherwise raise a false alarm before that is known.
+    """
     moves = np.nan_to_num(np.diff(carried(values), axis=0, prepend=values[:1]))
-    since = last_true(moves != 0)
-    rows = np.arange(len(values))[:, None]
+    since, rows = last_true(moves != 0), np.arange(len(values))[:, None]
+    repeats, sensors, day = rows - since, np.arange(values.shape[1]), day_of(hours)
     least_hours = _STUCK_BAROMETER_HOURS if kind == OUTSIDE else _STUCK_HOURS
-    still = (rows - since >= _STUCK_ROWS) & (hours[:, None] - hours[since] >= least_hours)
-    if not still.any():
-        return still
-    # A sensor that flickered until it stopped is stuck; one that settled smoothly is not.
-    turns = np.cumsum(moves * np.roll(moves, 1, axis=0) < 0, axis=0)
-    before = np.maximum(since - _RECENT_ROWS, 0)
-    sensors = np.arange(values.shape[1])
-    stuck = turns[since, sensors] - turns[before, sensors] >= np.maximum((since - before) / 3, 6)
-    if (others := values.shape[1] - 1) > 0:
-        changes = np.cumsum((moves != 0).sum(axis=1))
-        stuck |= changes[:, None] - changes[since] >= others * np.maximum((rows - since) / 2, 6)
-    stuck &= still & ~np.isnan(values)
-    # The verdict reaches back to where the sensor stopped, though not into an earlier day.
-    following = len(values) - 1 - last_true(stuck[::-1])[::-1]
-    day = day_of(hours)
-    return (
-        np.take_along_axis(stuck, following, axis=0)
-        & (np.take_along_axis(since, following, axis=0) < rows)
-        & (day[following] == day[:, None])
-    )
+    still = (hours[:, None] - hours[since] >= least_hours) & (repeats > 0)
+    stuck, suspect = np.zeros((2, *values.shape), dtype=bool)
+
+    def lately(happened: BoolArray) -> FloatArray:
+        """On what share of the rows before the sensor stopped."""
+        counts, before = np.cumsum(happened, axis=0), np.maximum(since - _RECENT_ROWS, 0)
+        return (counts[since, sensors] - counts[before, sensors]) / (since - before + 1)
+
+    if still.any():
+        # A sensor that flickered until it stopped is stuck; one that settled smoothly is not.
+        turning = lately(moves * np.roll(moves, 1, axis=0) < 0)
+        stuck = (turning >= 1 / 3) & (turning * since >= 6)
+        if (others := values.shape[1] - 1) > 0:
+            changes = np.cumsum((moves != 0).sum(axis=1))
+            stuck |= changes[:, None] - changes[since] >= others * np.maximum(repeats / 2, 6)
+        stuck &= repeats >= _STUCK_ROWS
+        if kind not in _JUMP:
+            changing = lately(moves != 0)
+            stuck |= (changing >= 0.5) & (repeats * np.log1p(-changing) < np.log(_STUCK_CHANCE))
+    if expected is not None:
+        step = np.minimum.accumulate(np.where(moves != 0, np.abs(moves), _COARSEST_STEP_HPA))
+        missed = np.abs(expected[:, None] - expected[since])
+        stuck |= missed > np.maximum(_MISSED_STEPS * step, _MISSED_HPA)
+        suspect = (missed > _MISSED_STEPS / 2 * step) & (np.diff(day, append=np.inf) > 0)[:, None]
+
+    def from_the_stop(found: BoolArray) -> BoolArray:
+        """A verdict reaches back to where the sensor stopped, though not into an earlier day."""
+        if not found.any():
+            return found
+        following = len(values) - 1 - last_true(found[::-1])[::-1]
+        return (
+            np.take_along_axis(found, following, axis=0)
+            & (np.take_along_axis(since, following, axis=0) < rows)
+            & (day[following] == day[:, None])
+        )
+
+    # A sensor stays stuck until it moves.
+    stuck = last_true(stuck & still) > since
+    return from_the_stop(stuck & ~np.isnan(values)), from_the_stop(suspect)
+
+
+def _drifting(values: FloatArray, hours: FloatArray, outage_hours: float) -> BoolArray:
+    """Readings of a thermometer whose daily means have moved steadily away from all the others'.
+
+    Zones warm at their own pace, so the gap to the nearest other thermometer must be well beyond
+    the range of the rest, now and on earlier days; the more so, the fewer there are. The verdict
+    lasts until an outage.
+    """
+    found = np.zeros(values.shape, dtype=bool)
+    factor = 1.5 + 24 / (values.shape[1] - 1) ** 2
+    restarts = 1 + np.flatnonzero(np.diff(hours) >= outage_hours)
+    for rows in np.split(np.arange(len(values)), restarts):
+        daily = pd.DataFrame(filled(values[rows])).groupby(day_of(hours[rows]))
+        means, verdicts = daily.mean().to_numpy(), np.zeros((daily.ngroups, values.shape[1]), bool)
+        for days, sign in product((n for n in _DRIFT_DAYS if n < len(means)), (1, -1)):
+            change, early = (
+                np.nan_to_num(sign * (means[n : len(means) - days + n] - means[:-days]))
+                for n in (days, days // 2)
+            )
+            ordered = np.sort(change)
+            rest = ordered[:, -2] - ordered[:, 0]
+            rest = np.maximum(rest, np.cumsum(rest) / (1 + np.arange(len(rest))))
+            allowed = factor * rest + 0.3 * np.abs(np.median(change, axis=1))
+            far = change - ordered[:, [-2]] > np.maximum(allowed, _LEAST_DRIFT_K)[:, None]
+            whole, half = (each - np.median(each, 1, keepdims=True) for each in (change, early))
+            verdicts[days:] |= far & (np.abs(2 * half - whole) < whole / 2)
+        found[rows] = np.maximum.accumulate(verdicts)[daily.ngroup()]
+    return found & ~np.isnan(values)
 
 
 def _astray(values: FloatArray, hours: FloatArray, jump: float, outage_hours: float) -> BoolArray:

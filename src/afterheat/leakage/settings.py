@@ -28,8 +28,10 @@ class DataSettings(Section):
     earlier_days: int = Field(ge=8, le=60)
     unseen_startups: int = Field(ge=2, le=1000)
     unseen_days: int = Field(ge=5, le=30)
+    faulty_startups: int = Field(ge=1, le=1000)
     leak_Nm3_h: tuple[Leak, Leak]
-    leak_exponent: float = Field(ge=0.5, le=1)
+    leak_exponent: float = Field(ge=0.5, le=1.5)
+    inward_share: float = Field(ge=0, le=10)
     instrument_air_Nm3_h: float = Field(ge=0, le=50)
     parasitic_Nm3_h: float = Field(ge=-20, le=20)
     start_hPa: tuple[Difference, Difference]
@@ -55,6 +57,13 @@ class EstimatorSettings(Section):
     outage_hours: float = Field(ge=12)
     below_probability: float = Field(ge=0.975, lt=1)
     above_probability: float = Field(ge=0.975, lt=1)
+    held_hPa: float = Field(ge=5, le=60)
+    held_days: float = Field(ge=1, le=14)
+
+    @property
+    def gross_leak_Nm3_h(self) -> float:
+        """A leak beyond this is far outside its prior."""
+        return 3 * self.leak_sd_Nm3_h
 
 
 class PaperSettings(Section):
@@ -76,6 +85,7 @@ class Plant(Section):
 
     free_volume_m3: float | None = Field(ge=1, le=1_000_000)
     limit_Nm3_h: float | None = Field(gt=0)
+    no_inflow: bool
     volume_weights: tuple[Weight, ...]
     humidity_weights: tuple[Weight, ...]
     humidity_thermometers: tuple[int, ...]
@@ -84,7 +94,25 @@ class Plant(Section):
     estimator: EstimatorSettings
 
 
+class PressureTestSettings(Section):
+    """The integrated leak-rate test. Leaks are in per cent of the air held, a day."""
+
+    limit_wt_pct_day: float | None = Field(gt=0, le=100)
+    acceptance_share: float = Field(gt=0, le=1)
+    verification_share: float = Field(gt=0, le=1)
+    least_hours: float = Field(ge=1, le=168)
+    stabilisation_hours: float | None = Field(ge=0, le=168)
+    stable_K_h: float = Field(gt=0)
+
+
 class Settings(Plant):
+    """The `leakage` block of the settings: a plant, its pressure test and the study.
+
+    Make one with `afterheat.load_settings("leakage", Settings, "plant.yaml")`. `params.yaml`
+    describes every field, with its unit.
+    """
+
+    test: PressureTestSettings
     paper: PaperSettings
     held_out_share: float = Field(gt=0, le=0.7)
     data: DataSettings

@@ -45,7 +45,7 @@ class Opening:
     """A leak that takes another size at the first step past `hour` under enough pressure."""
 
     hour: FloatArray
-    leak_Nm3_h: float
+    leak_Nm3_h: FloatArray | float
     least_difference_hPa: float
 
 
@@ -174,6 +174,11 @@ def _balance(
     leak = np.asarray(rng.uniform(*design.leak_Nm3_h, count))
     air = (rng.uniform(*design.start_hPa, count) - empty_difference_hPa[0]) / hPa_per_Nm3[0]
     venting = np.zeros(count, dtype=bool)
+
+    def outflow(difference_hPa: FloatArray) -> FloatArray:
+        share = leak_share(difference_hPa, design.leak_exponent)
+        return np.where(share < 0, design.inward_share * share, share)
+
     for step in range(steps):
         now = difference[step] = air * hPa_per_Nm3[step] + empty_difference_hPa[step]
         if opening:
@@ -183,9 +188,9 @@ def _balance(
         venting = (venting | (now > VENT_OPENS_HPA)) & (now > VENT_CLOSES_HPA)
         vent = venting * VENTED_SHARE_PER_HOUR * air
         after = min(step + 1, steps - 1)
-        early = gain_Nm3_h[step] - leak * leak_share(now, design.leak_exponent) - vent
+        early = gain_Nm3_h[step] - leak * outflow(now) - vent
         then = (air + STEP_HOURS * early) * hPa_per_Nm3[after] + empty_difference_hPa[after]
-        late = gain_Nm3_h[after] - leak * leak_share(then, design.leak_exponent) - vent
+        late = gain_Nm3_h[after] - leak * outflow(then) - vent
         air = air + STEP_HOURS * (early + late) / 2
     return difference, leaks
 

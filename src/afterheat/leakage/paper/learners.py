@@ -13,7 +13,13 @@ import pandas as pd
 from afterheat.core.arrays import BoolArray, FloatArray
 from afterheat.core.errors import InputError
 from afterheat.core.parallel import parallel_map
-from afterheat.core.statistics.intervals import plus_or_minus, rmse, student_half_width
+from afterheat.core.statistics.intervals import (
+    plus_or_minus,
+    rmse,
+    student_half_width,
+    with_interval,
+)
+from afterheat.core.statistics.own_methods import fit_own
 from afterheat.core.study.job import Job
 from afterheat.core.study.result import Method
 from afterheat.leakage.data import LEAST_EARLIER_STARTUPS
@@ -153,7 +159,9 @@ def first_days(days: pd.DataFrame, logs: dict[str, pd.DataFrame], channels: list
     return Days(table[[*KEY, "label", "reference"]], np.concatenate(images))
 
 
-def compare_learners(job: Job[Settings], earlier: Days, unseen: Days) -> Comparison:
+def compare_learners(
+    job: Job[Settings], earlier: Days, unseen: Days, channels: list[str]
+) -> Comparison:
     """Search, then fit every learner on every split."""
     settings, seed = job.settings.paper, job.seed
     days = earliest_days(earlier, settings.days)
@@ -189,12 +197,26 @@ def compare_learners(job: Job[Settings], earlier: Days, unseen: Days) -> Compari
         name: _answers(unseen, fits[name, UNSEEN].test, fits[name, BY_STARTUP].test - held_out)
         for name in LEARNERS
     }
+    scaling = MinMax.fit(days.images)
+    for name, estimator in job.own_methods.items():
+        train, test = (_features(each, scaling, channels) for each in (days, unseen))
+        fitted = fit_own(name, estimator, train, days.labels, days.table["startup"], seed)
+        answers[name] = unseen.table[KEY].assign(
+            **with_interval(RATE, *fitted.predict_interval(test))
+        )
     guess = np.full(len(unseen.table), days.labels.mean())
     answers[MEAN] = _answers(unseen, guess, days.labels - days.labels.mean())
     splits = [_split_row(key, planned[key], fit) for key, fit in fits.items() if key[1] != ALL]
     curves = {split: fits["CNN", split].curves for split in tests}
     network = fits["CNN", ALL].state
     return Comparison(pd.DataFrame(splits), answers, params, curves, network, len(days.table))
+
+
+def _features(days: Days, scaling: MinMax, channels: list[str]) -> pd.DataFrame:
+    """The scaled images as a table, for a user's own estimator."""
+    images = scaling.scale(days.images)[:, :, : len(channels)]
+    names = [f"{name}_at_{row / 2:g}h" for row in range(images.shape[1]) for name in channels]
+    return pd.DataFrame(images.reshape(len(images), -1), columns=names)
 
 
 def _search(job: Job[Settings], pool: Days) -> dict[str, dict[str, Any]]:
