@@ -8,7 +8,9 @@ import pandas as pd
 from pydantic import PlainValidator
 
 from afterheat.bias.quantity import PROPERTIES, coordinates
-from afterheat.core.arrays import BoolArray, FloatArray
+from afterheat.bias.physics import MOX, inputs_of
+from afterheat.core.arrays import BoolArray, FloatArray, blocks
+from afterheat.core.models import StoredFrame
 from afterheat.core.statistics.gaussian_process import GaussianProcess
 
 # The interpolation is tuned on the components that matter, and on enough rows to be quick.
@@ -40,6 +42,7 @@ class Similarity:
     applications: Loadings
     interpolation: Annotated[GaussianProcess, PlainValidator(GaussianProcess.from_state)] | None
     interpolation_variance: float
+    span: FloatArray  # (low and high, inputs); beyond it the interpolation is held level
 
     @classmethod
     def fit(
@@ -61,13 +64,14 @@ class Similarity:
         typical = np.full(len(others), np.median(burnup_sd))
         listed = Loadings(others @ basis, np.vecdot(others, others), typical)
         if not heat:
-            return cls(known, list(applications.index), listed, None, 0.0)
+            return cls(known, list(applications.index), listed, None, 0.0, np.empty((2, 0)))
         x, rows = np.unique(_inputs(cases), axis=0, return_index=True)
         y = np.column_stack([burnup_sd, known.components])[rows]
         tuned = GaussianProcess("matern52", warp=False, tuning_rows=TUNING_ROWS, iterations=40)
         process = tuned.tune(x, y[:, : TUNING_COMPONENTS + 1]).conditioned(x, y)
         missed = np.nan_to_num(process.residuals_[:, 1:] ** 2).sum(axis=1).mean()
-        return cls(known, list(applications.index), listed, process, float(missed))
+        span = np.array([x.min(axis=0), x.max(axis=0)]) + np.outer([-REACH, REACH], np.ptp(x, 0))
+        return cls(known, list(applications.index), listed, process, float(missed), span)
 
     def of(self, rows: BoolArray) -> Self:
         """With only these rows as the benchmarks."""
@@ -83,7 +87,8 @@ class Similarity:
             values = np.zeros((len(cases), 1 + self.benchmarks.components.shape[1]))
             missed = float(np.median(self.benchmarks.variance))
         else:
-            values, missed = self.interpolation.predict(_inputs(cases)), self.interpolation_variance
+            values = self.interpolation.predict(np.nan_to_num(_inputs(cases)).clip(*self.span))
+            missed = self.interpolation_variance
         components, least = values[:, 1:], self.benchmarks.burnup_sd.min()
         variance = np.vecdot(components, components) + missed
         found = Loadings(components, variance, np.maximum(values[:, 0], least))
@@ -115,17 +120,37 @@ ORDINARY = {
     "void_fraction": [0.0, 0.7],
     "outage_days": [0.0, 3000.0],
 }
-_NOT_A_PROPERTY = {"calculated", "measured", "measurement_sd", "scale", "second", *PROPERTIES}
+# A benchmark speaks for fuel of its own lattice that has cooled up to this many times as long.
+COOLING_FACTOR = 1.5
+# Below this relative error, it does not matter how much of a history was told.
+NEGLIGIBLE_HISTORY_SD = 0.015
+# Assumed: one unit of distance, in wt%, MWd/kgU and log years. Another lattice is one unit away.
+UNIT_DISTANCE = np.array([0.5, 8.0, 0.4])
+_PEER_COLUMNS = ["lattice", "history", "cooling_years", "history_sd"]
+_PAIRS_AT_ONCE = 1_000_000
+
+
+class Standing(NamedTuple):
+    """How far each case lies outside the area, and why; zero and empty text for those inside."""
+
+    distance: FloatArray
+    reasons: np.ndarray
 
 
 @dataclass(frozen=True)
 class Region:
-    """One reactor type's benchmarks: a range for each column, and an ellipsoid for the corners."""
+    """Where one reactor type's benchmarks are evidence.
+
+    It has a range for each column, and an ellipsoid that cuts off the corners. Within those, an
+    assembly needs a peer: a benchmark of its lattice, of about its age, of whose history the code
+    was told as much. Models stored before format 3 list no peers.
+    """
 
     ranges: dict[str, list[float]]
     centre: FloatArray
     whitening: FloatArray
     radius: float
+    peers: StoredFrame | None
 
     @classmethod
     def fit(cls, cases: pd.DataFrame) -> Self:
@@ -134,8 +159,8 @@ class Region:
         box = np.array([x.min(axis=0) - reach, x.max(axis=0) + reach])
         box[:, -1] = np.exp(box[:, -1])
         ranges = dict(zip(PROPERTIES, box.T.tolist(), strict=True)) | ORDINARY
-        for name, values in cases.select_dtypes("number").items():
-            if name not in _NOT_A_PROPERTY and values.notna().any():
+        for name, values in inputs_of(cases).select_dtypes("number").items():
+            if name not in PROPERTIES and values.notna().any():
                 low, high = values.min(), values.max()
                 past = REACH * (high - low) + RELATIVE_RESOLUTION * high
                 ranges[str(name)] = [low - past, high + past]
@@ -147,23 +172,63 @@ class Region:
         whitening = np.linalg.inv(np.linalg.cholesky(covariance)).T
         farthest = np.linalg.norm((x - centre) @ whitening, axis=1).max()
         # A few assemblies understate how far the next one may lie.
-        return cls(ranges, centre, whitening, float(farthest * (1 + REACH + 6 / len(once))))
+        radius = float(farthest * (1 + REACH + 6 / len(once)))
+        peers = cases[_PEER_COLUMNS].fillna({"history": ""}).drop_duplicates()
+        return cls(ranges, centre, whitening, radius, peers.reset_index(drop=True))
 
-    def reasons(self, cases: pd.DataFrame) -> np.ndarray:
-        distance = np.linalg.norm((coordinates(cases) - self.centre) @ self.whitening, axis=1)
-        corner = "no benchmark combines such an enrichment, burnup and cooling time"
-        reasons = np.where(distance > self.radius, corner, "").astype(object)
-        for name, (low, high) in reversed(self.ranges.items()):
-            if name in cases:
-                outside = ((cases[name] < low) | (cases[name] > high)).to_numpy()
-                column = "calculated_W" if name == "calculated" else name
-                reasons[outside] = f"{column} is outside {max(low, 0):.3g} to {high:.4g}"
-        return reasons
+    def standing(self, cases: pd.DataFrame) -> Standing:
+        """The distance adds up, in quadrature, how far each condition is missed."""
+        x = coordinates(cases)
+        box = np.transpose([self.ranges[name] for name in PROPERTIES])
+        box[:, -1] = np.log(box[:, -1])
+        nearest = x.clip(*box)
+        gaps = {}
+        for name, (low, high) in self.ranges.items():
+            column = "calculated_W" if name == "calculated" else name
+            reason = f"{column} is outside {max(low, 0):.3g} to {high:.4g}"
+            if name in PROPERTIES:
+                gaps[reason] = (np.abs(x - nearest) / UNIT_DISTANCE)[:, PROPERTIES.index(name)]
+            elif name in cases:
+                past = (cases[name] - cases[name].clip(low, high)).abs().fillna(0).to_numpy()
+                gaps[reason] = past / max((high - low) / 2, 1e-9)
+        corner = np.linalg.norm((nearest - self.centre) @ self.whitening, axis=1) / self.radius
+        gaps["no benchmark combines such an enrichment, burnup and cooling time"] = corner - 1
+        if self.peers is not None:
+            size = max(_PAIRS_AT_ONCE // len(self.peers), 1)
+            parts = [_from_peers(cases[rows], self.peers) for rows in blocks(len(cases), size)]
+            gaps |= dict(zip(_NO_PEER, np.hstack(parts), strict=True))
+        missed = np.nan_to_num(list(gaps.values())).clip(min=0)
+        first = np.array(list(gaps), dtype=object)[(missed > 0).argmax(axis=0)]
+        return Standing(np.linalg.norm(missed, axis=0), np.where(missed.any(axis=0), first, ""))
+
+
+_NO_PEER = (
+    "no benchmark is known to have this lattice",
+    "no benchmark of this lattice has such a cooling time",
+    "its heat depends on its history, and the code was told more, or less, of the benchmarks'",
+)
+
+
+def _from_peers(cases: pd.DataFrame, peers: pd.DataFrame) -> FloatArray:
+    """How far each case is from its nearest peer in lattice, cooling and history: (3, cases)."""
+
+    def differs(name: str) -> BoolArray:
+        codes = pd.factorize(pd.concat([cases[name].fillna(""), peers[name]]))[0]
+        return codes[: len(cases), None] != codes[len(cases) :]
+
+    years = np.maximum(cases[["cooling_years"]].to_numpy(), 1e-3)
+    cooling = np.abs(np.log(years / peers["cooling_years"].to_numpy())) - np.log(COOLING_FACTOR)
+    at_stake = np.fmax(cases[["history_sd"]].to_numpy(), peers["history_sd"].to_numpy())
+    history = differs("history") * (at_stake / NEGLIGIBLE_HISTORY_SD - 1)
+    gaps = np.clip([differs("lattice"), cooling / UNIT_DISTANCE[-1], history], 0, None)
+    # Where its lattice was measured, only those benchmarks count.
+    squares = np.nan_to_num(gaps[1] ** 2 + gaps[2] ** 2) + 1e6 * gaps[0]
+    return gaps[:, np.arange(len(cases)), squares.argmin(axis=1)]
 
 
 @dataclass(frozen=True)
 class Domain:
-    """A region for each reactor type that has enough benchmarks."""
+    """The area of applicability: a region for each reactor type that has enough benchmarks."""
 
     regions: dict[str, Region]
 
@@ -173,11 +238,13 @@ class Domain:
         enough = [(name, rows) for name, rows in types if rows["assembly"].nunique() >= MIN_OF_TYPE]
         return cls({str(name): Region.fit(rows) for name, rows in enough})
 
-    def reasons(self, cases: pd.DataFrame) -> np.ndarray:
-        """Why each assembly lies outside; empty text for those inside."""
+    def standing(self, cases: pd.DataFrame) -> Standing:
+        """MOX, and a reactor type without a region, are infinitely far."""
         too_few = f"fewer than {MIN_OF_TYPE} assemblies of this reactor_type were measured"
-        reasons = np.full(len(cases), too_few, dtype=object)
+        mox = (cases["lattice"] == MOX).to_numpy()
+        reasons = np.where(mox, "no benchmark is MOX", too_few).astype(object)
+        distance = np.full(len(cases), np.inf)
         for name, region in self.regions.items():
-            rows = (cases["reactor_type"] == name).to_numpy()
-            reasons[rows] = region.reasons(cases[rows])
-        return reasons
+            if (rows := (cases["reactor_type"] == name).to_numpy() & ~mox).any():
+                distance[rows], reasons[rows] = region.standing(cases[rows])
+        return Standing(distance, reasons)

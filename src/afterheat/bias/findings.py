@@ -231,7 +231,7 @@ def held_out_in_domain(comparison: Comparison, min_correlation: float) -> BoolAr
     inside = np.empty(len(folds), dtype=bool)
     for fold in np.unique(folds):
         rows = folds == fold
-        inside[rows] = Domain.fit(evidence.cases[~rows]).reasons(evidence.cases[rows]) == ""
+        inside[rows] = Domain.fit(evidence.cases[~rows]).standing(evidence.cases[rows])[0] == 0
     return inside
 
 

@@ -9,17 +9,26 @@ import pandas as pd
 
 from afterheat.bias.default import hierarchical
 from afterheat.bias.default.effects import Effects
-from afterheat.bias.default.hierarchical import Posterior
-from afterheat.bias.scope import OPTIONS, Applications, Scope, informed_by
+from afterheat.bias.default.hierarchical import Convergence, Design, Posterior
+from afterheat.bias.scope import BLOCK, Applications, Scope
+from afterheat.bias.physics import ERRORS
+from afterheat.depletion.schemas import CYCLES
 from afterheat.bias.settings import ForestSettings, HierarchicalSettings
-from afterheat.core.arrays import FloatArray, IntArray
+from afterheat.core.arrays import BoolArray, FloatArray, IntArray, blocks
 from afterheat.core.statistics.intervals import LEVEL, Z_95, plus_or_minus, rmse
-from afterheat.core.tables import Schema
+from afterheat.core.tables import Schema, check_table
 
 if TYPE_CHECKING:
     from afterheat.bias.paper.protocol import Resampled
 
 Z_ONE_SIDED = NormalDist().inv_cdf(LEVEL)
+NOT_CONVERGED = (
+    "the sampler did not converge (R-hat {0.r_hat:.3f}, {0.effective_draws:.0f} effective draws); "
+    "look for benchmarks that contradict each other, and retrain with more bias.hierarchical.chains"
+)
+WATCHED_BENCHMARKS = 12
+LISTED_BENCHMARKS = 5
+_GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
 class TrueValues(NamedTuple):
@@ -27,6 +36,26 @@ class TrueValues(NamedTuple):
 
     centre: FloatArray
     own_sd: FloatArray
+
+
+class Errors(NamedTuple):
+    """All that applications' true values follow from, by row. Standard deviations are relative."""
+
+    calculated: FloatArray
+    scale: FloatArray
+    effects: FloatArray  # (rows, columns)
+    reactor_type: IntArray
+    scatter_sd: FloatArray  # which the posterior's own scale multiplies
+    burnup_sd: FloatArray
+    unvalidated_variance: FloatArray
+    similarity: FloatArray
+    shared_sd: FloatArray  # this and the rest: see `physics.ERRORS`
+    own_sd: FloatArray
+    unsaid_shared_sd: FloatArray
+    unsaid_own_sd: FloatArray
+
+    def take(self, rows: Any) -> "Errors":
+        return Errors._make(part[rows] for part in self)
 
 
 def upper_bound(centre: FloatArray, own_sd: FloatArray) -> FloatArray:
@@ -48,7 +77,10 @@ def tolerance_factor(count: int) -> float:
 class _Registered:
     scope: Scope
     names: list[str]  # of the measured assemblies, sorted
-    options: ClassVar[dict[str, Any]] = OPTIONS
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return {"allow_simulated": False} | ({"on": ""} if self.scope.quantity.heat else {})
 
     @property
     def schema(self) -> Schema:
@@ -59,18 +91,34 @@ class _Registered:
         return self.scope.quantity.example
 
     def predict(
-        self, table: pd.DataFrame, cycles: pd.DataFrame | None = None, allow_simulated: bool = False
+        self,
+        table: pd.DataFrame,
+        cycles: pd.DataFrame | None = None,
+        allow_simulated: bool = False,
+        on: str = "",
     ) -> pd.DataFrame:
-        """The bias with its interval, the bound, and the benchmarks that informed them."""
-        return self.answer(self.scope.applications(table, cycles), allow_simulated)
+        """The bias with its interval, the bounds, and the benchmarks that informed them."""
+        cycles = None if cycles is None else check_table(cycles, CYCLES)
+        return self.answer(self.scope.applications(table, cycles, on or None), allow_simulated)
+
+    def withheld(self, allow_simulated: bool) -> str:
+        """Why no row gets a bound, or empty text."""
+        return self.scope.withheld(allow_simulated)
 
     def answer(self, applications: Applications, allow_simulated: bool) -> pd.DataFrame:
-        blocks = []
+        withheld, quantity, parts = self.withheld(allow_simulated), self.scope.quantity, []
         for block in applications.blocks():
             estimates, weights = self._estimate(block)
-            informed = informed_by(weights, self.names)
-            blocks.append(self.scope.columns(block, estimates, informed, allow_simulated))
-        return pd.concat(blocks)
+            bound = estimates.pop("bound") + (np.nan if withheld else 0)
+            estimates["bound"] = np.where(block.reasons == "", bound, np.nan)
+            if quantity.heat:
+                estimates["extrapolated_bound"] = bound
+            if quantity.own_code:
+                estimates = {"calculated": block.cases["calculated"].to_numpy()} | estimates
+            named = {quantity.column(name): values for name, values in estimates.items()}
+            rest = _informed_by(weights, self.names) | self.scope.verdict(block.reasons, withheld)
+            parts.append(pd.DataFrame(named | rest, block.cases.index))
+        return pd.concat(parts)
 
     def _estimate(self, applications: Applications) -> tuple[dict[str, FloatArray], FloatArray]:
         """Estimates by name, and the weights (applications, measured assemblies) behind them."""
@@ -85,6 +133,7 @@ class DefaultModel(_Registered):
     posterior: Posterior
     influence: FloatArray
     own_correlation: float
+    convergence: Convergence | None  # not recorded before format 3
 
     @classmethod
     def fit(
@@ -100,39 +149,109 @@ class DefaultModel(_Registered):
         effects = Effects.fit(cases, loadings, scope.quantity.heat)
         design, priors = effects.design(cases, loadings), effects.priors(cases, loadings)
         bias = ((cases["calculated"] - cases["measured"]) / cases["scale"]).to_numpy()
-        every_row = np.ones((settings.chains, len(cases)), dtype=bool)
-        posterior = hierarchical.sample(
-            design, bias, every_row, priors, settings.draws, seed
-        ).pooled()
+        spread = effects.of_true_value(design)[:: -(-len(cases) // WATCHED_BENCHMARKS)]
+
+        def watched(draws: Posterior) -> FloatArray:
+            return np.dstack([draws.coefficients @ spread.T, draws.own_scale[..., 0]])
+
+        posterior, convergence = hierarchical.sample_to_convergence(
+            design, bias, priors, watched, (settings.chains, settings.draws), seed
+        )
         influence = hierarchical.influence(posterior, design, priors)
-        return cls(
-            scope, sorted(set(cases["assembly"])), effects, posterior, influence, own_correlation
+        names = sorted(set(cases["assembly"]))
+        return cls(scope, names, effects, posterior, influence, own_correlation, convergence)
+
+    def withheld(self, allow_simulated: bool) -> str:
+        if self.convergence and not self.convergence.reached:
+            return NOT_CONVERGED.format(self.convergence)
+        return super().withheld(allow_simulated)
+
+    def errors(self, applications: Applications, design: Design | None = None) -> Errors:
+        cases, loadings = applications[:2]
+        design = design or self.effects.design(cases, loadings)
+        return Errors(
+            cases["calculated"].to_numpy(),
+            cases["scale"].to_numpy(),
+            self.effects.of_true_value(design),
+            design.reactor_type,
+            design.own_sd[:, 0],
+            loadings.burnup_sd,
+            self.effects.unvalidated_variance(loadings),
+            applications.similarity,
+            *cases.reindex(columns=ERRORS[:4], fill_value=0.0).to_numpy().T,
         )
 
-    def true_values(self, applications: Applications) -> TrueValues:
-        """However well the benchmarks agree, an assembly keeps the error of its own burnup."""
-        cases, loadings, _ = applications
-        design = self.effects.design(cases, loadings)
-        shared = self.effects.of_true_value(design) @ self.posterior.coefficients.T
-        learnt = design.own_sd[:, None] * self.posterior.own_scale.T[design.reactor_type]
-        own = np.maximum(learnt, loadings.burnup_sd[:, None])
-        own = np.sqrt(own**2 + self.effects.unvalidated_variance(loadings)[:, None])
-        calculated, scale = cases[["calculated"]].to_numpy(), cases[["scale"]].to_numpy()
-        return TrueValues(calculated - scale * shared, scale * own)
+    def _relative(self, errors: Errors) -> tuple[FloatArray, FloatArray, FloatArray]:
+        """By (row, draw): the code's bias, and the variances of the shared and own errors left.
+
+        However well the benchmarks agree, an assembly keeps the error of its own burnup, and of
+        what its row leaves unsaid. Outside the area of applicability, the physics' own errors come
+        back as the similarity fades.
+        """
+        kind, column = errors.reactor_type, errors.take((slice(None), None))
+        untested = 1 - column.similarity**2
+        for_shared, for_own = (each.T[kind] for each in self.effects.unsaid_scales(self.posterior))
+        learnt = column.scatter_sd * self.posterior.own_scale[..., 0].T[kind]
+        own = np.maximum(learnt, column.burnup_sd) ** 2 + column.unvalidated_variance
+        own += untested * np.maximum(column.own_sd**2 - own, 0)
+        own += (for_own * column.unsaid_own_sd) ** 2
+        shared = untested * column.shared_sd**2 + (for_shared * column.unsaid_shared_sd) ** 2
+        return errors.effects @ self.posterior.coefficients.T, shared, own
+
+    def true_values(self, errors: Errors) -> TrueValues:
+        """The values that a bound must cover."""
+        return _true_values(errors, *self._relative(errors))
+
+    def cask_bounds(self, errors: Errors, members: BoolArray | None = None) -> FloatArray:
+        """The 95/95 bound on the total of each row of `members` (casks, rows), or of all rows.
+
+        Shared errors add up draw by draw; own errors add under `own_correlation`.
+        """
+        members = np.ones((1, len(errors.scale)), bool) if members is None else members
+        sums = np.zeros((3, len(members), len(self.posterior.coefficients)))
+        for rows in blocks(len(errors.scale), BLOCK):
+            centre, own_sd = self.true_values(errors.take(rows))
+            sums += members[:, rows].astype(float) @ np.stack([centre, own_sd, own_sd**2])
+        rho = self.own_correlation
+        return upper_bound(sums[0], np.sqrt(rho * sums[1] ** 2 + (1 - rho) * sums[2]))
+
+    def corrected(self, errors: Errors) -> FloatArray:
+        """The best estimate of each true value."""
+        bias = errors.effects @ self.posterior.coefficients.mean(axis=0)
+        return errors.calculated - errors.scale * bias
 
     def _estimate(self, applications: Applications) -> tuple[dict[str, FloatArray], FloatArray]:
-        cases, loadings, _ = applications
-        design, scale = self.effects.design(cases, loadings), cases["scale"].to_numpy()
+        cases, loadings = applications[:2]
+        design = self.effects.design(cases, loadings)
+        errors = self.errors(applications, design)
         mean, sd = hierarchical.measurement_moments(self.posterior, design)
-        sd = np.sqrt(sd**2 + self.effects.unvalidated_variance(loadings))
-        centre, own_sd = self.true_values(applications)
-        true_sd = np.sqrt(centre.var(axis=1) + np.mean(own_sd**2, axis=1))
+        sd = np.sqrt(sd**2 + errors.unvalidated_variance)
+        bias, shared, own = self._relative(errors)
+        true_sd = np.sqrt(bias.var(axis=1) + np.mean(shared + own, axis=1))
         estimates = {
-            **plus_or_minus("bias", scale * mean, Z_95 * scale * sd),
-            **plus_or_minus("corrected", centre.mean(axis=1), Z_95 * true_sd),
-            "bound": upper_bound(centre, own_sd),
+            **plus_or_minus("bias", errors.scale * mean, Z_95 * errors.scale * sd),
+            **plus_or_minus("corrected", self.corrected(errors), Z_95 * errors.scale * true_sd),
+            "bound": upper_bound(*_true_values(errors, bias, shared, own)),
         }
-        return estimates, self.effects.of_true_value(design) @ self.influence
+        return estimates, errors.effects @ self.influence
+
+
+def _true_values(
+    errors: Errors, bias: FloatArray, shared: FloatArray, own: FloatArray
+) -> TrueValues:
+    from scipy.special import ndtri
+
+    # Evenly spread normal scores, the same for every row, so that a cask's rows move together.
+    scores = ndtri((0.5 + _GOLDEN_RATIO * np.arange(bias.shape[1])) % 1)
+    credited = _credited(bias, errors.similarity[:, None])
+    calculated, scale = errors.calculated[:, None], errors.scale[:, None]
+    centre = calculated + scale * (np.sqrt(shared) * scores - credited)
+    return TrueValues(centre, scale * np.sqrt(own))
+
+
+def _credited(bias: FloatArray, similarity: FloatArray) -> FloatArray:
+    """A code that was too high earns credit only near its benchmarks. One too low pays anywhere."""
+    return np.minimum(bias, similarity * bias)
 
 
 @dataclass(frozen=True)
@@ -180,7 +299,7 @@ class PaperModel(_Registered):
     def _estimate(self, applications: Applications) -> tuple[dict[str, FloatArray], FloatArray]:
         from afterheat.bias.paper.forest import Growth, draw_bags, weights_at_unity
 
-        cases, loadings, _ = applications
+        cases, loadings = applications[:2]
         correlation = loadings.correlation(self.scope.similarity.benchmarks)
         rng, turns = np.random.default_rng(self.seed), len(self.resamples)
         bias, weights = np.zeros(len(cases)), np.zeros((len(cases), len(self.names)))
@@ -192,10 +311,28 @@ class PaperModel(_Registered):
             bias += turn @ self.bias[rows] / turns
             weights += turn
         corrected = cases["calculated"].to_numpy() - bias
-        sd = cases["scale"].to_numpy() * np.maximum(self.relative_error, loadings.burnup_sd)
+        errors = cases.reindex(columns=ERRORS[:4], fill_value=0.0).to_numpy() ** 2
+        untested = (1 - applications.similarity**2) * errors[:, :2].sum(axis=1)
+        tested = np.maximum(self.relative_error**2, loadings.burnup_sd**2 + errors[:, 2:].sum(1))
+        sd = cases["scale"].to_numpy() * np.sqrt(tested + untested)
+        credited = corrected + bias - _credited(bias, applications.similarity)
         estimates = {
             **plus_or_minus("bias", bias, Z_95 * self.error),
             **plus_or_minus("corrected", corrected, Z_95 * sd),
-            "bound": corrected + self.tolerance_factor * sd,
+            "bound": credited + self.tolerance_factor * sd,
         }
         return estimates, weights
+
+
+def _informed_by(weights: FloatArray, names: list[str]) -> dict[str, Any]:
+    """From (applications, benchmarks) weights: their effective number, and the heaviest by name."""
+    size = np.nan_to_num(np.abs(weights))
+    heaviest = np.argsort(-size, axis=1, kind="stable")[:, :LISTED_BENCHMARKS]
+    effective = size.sum(axis=1) ** 2 / np.vecdot(size, size).clip(1e-300)
+    return {
+        "effective_benchmarks": effective.round(1),
+        "informed_by": [
+            "; ".join(names[at] for at in places if row[at] > 0)
+            for row, places in zip(size, heaviest, strict=True)
+        ],
+    }

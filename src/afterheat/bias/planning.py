@@ -46,7 +46,7 @@ def _greedy_picks(model: DefaultModel, applications: Applications) -> Iterator[t
     Each is the best given those before it: a greedy Bayesian I-optimal design. A row that names no
     facility goes to the one that has measured the most of its reactor type.
     """
-    (cases, loadings, _), effects = applications, model.effects
+    (cases, loadings), effects = applications[:2], model.effects
     name = cases.get("assembly_id", cases["id"])
     open_rows = ~name.isin(model.names).to_numpy()
     if not open_rows.any():

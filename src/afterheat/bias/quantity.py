@@ -1,11 +1,12 @@
 """What is validated, decay heat or any other quantity, and its tables as one kind of case.
 
-A table of cases has the columns `id`, `reactor_type`, `lattice`, `facility`, `calculated`,
-`measurement_sd` and `scale`; assemblies keep their properties too.
+A table of cases has the columns `id`, `reactor_type`, `lattice`, `history`, `facility`,
+`calculated`, `measurement_sd` and `scale`. Assemblies keep their properties too, and have the
+columns of `physics.ERRORS`. `history` is what the built-in code was told (`cycles`, `power` or
+`typical`), and is empty for another code.
 """
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ import pandas as pd
 from afterheat.core.arrays import FloatArray
 from afterheat.core.errors import refuse
 from afterheat.core.tables import Column, Schema
-from afterheat.depletion.schemas import ASSEMBLIES
+from afterheat.depletion.schemas import ASSEMBLIES, RECORDS
 
 PROPERTIES = ("enrichment_wt_pct", "burnup_MWd_kgU", "cooling_years")
 UNNAMED = "all"
@@ -42,9 +43,12 @@ class Quantity:
 
     def column(self, name: str) -> str:
         """A result's name for this quantity: `bias_lower` is `bias_W_lower` for heat."""
+        if not self.heat:
+            return name
+        if name.endswith("bound"):
+            return f"decay_heat_{name}_W"
         stem, _, end = name.partition("_")
-        heat_stem = {"corrected": "decay_heat", "bound": "decay_heat_bound"}.get(stem, stem)
-        return f"{heat_stem}_W_{end}".rstrip("_") if self.heat else name
+        return f"{stem.replace('corrected', 'decay_heat')}_W_{end}".rstrip("_")
 
     def show(self, value: float) -> str:
         return f"{value:.3g} W" if self.heat else f"{value:.3g}"
@@ -58,13 +62,8 @@ class Quantity:
         sd = Column(f"measurement_sd{self.suffix}", required=False, blank=True, low=0)
         if not self.heat:
             return Schema("applications", (ID, Column("calculated"), sd, FACILITY))
-        columns = (*ASSEMBLIES.columns, replace(ID, required=False, blank=True), sd, FACILITY)
-        if not self.own_code:
-            return replace(ASSEMBLIES, columns=(*columns, CALCULATED_W))
-        needed: dict[str, Any] = {"uranium_kg": {"required": True, "blank": False}}
-        return replace(
-            ASSEMBLIES, columns=tuple(replace(c, **needed.get(c.name, {})) for c in columns)
-        )
+        columns = (*RECORDS.columns, replace(ID, required=False, blank=True), sd, FACILITY)
+        return replace(RECORDS, columns=columns if self.own_code else (*columns, CALCULATED_W))
 
     @property
     def example(self) -> pd.DataFrame:
@@ -88,6 +87,7 @@ class Quantity:
             refuse(table, calculated <= 0, f"calculated{self.suffix}", cause)
         return cases.assign(
             id=ids,
+            history=blank.astype("str"),
             facility=table.get("facility", blank.astype("str")),
             calculated=calculated,
             measurement_sd=table.get(f"measurement_sd{self.suffix}", blank),

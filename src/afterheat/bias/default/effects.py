@@ -1,4 +1,11 @@
-"""The hierarchical model's effects and priors, built from the benchmarks' inputs alone."""
+"""The hierarchical model's effects and priors, built from the benchmarks' inputs alone.
+
+Where the code is the built-in one, part of a benchmark's bias comes from what its row left unsaid,
+such as its power. That is the benchmark's noise, and no fault of the code. It does not average
+out, because a plant ran all its fuel alike. So each batch of benchmarks (one facility, lattice and
+knowledge of the history) has effects of its own, as large as the depletion model says that the
+unsaid things may be. Like a facility's error, they are never taken off another assembly's heat.
+"""
 
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
@@ -7,8 +14,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from afterheat.bias.applicability import Loadings
-from afterheat.bias.default.hierarchical import Design, Prior, Priors
+from afterheat.bias.applicability import UNIT_DISTANCE, Loadings
+from afterheat.bias.default.hierarchical import Design, Posterior, Prior, Priors
 from afterheat.bias.quantity import coordinates
 from afterheat.core.arrays import FloatArray, IntArray
 
@@ -22,18 +29,22 @@ BLOCK_PRIORS = {
     "lattice": Prior(0.15, 1.0),
     "trend": Prior(0.15, 1.0),
     "offset": Prior(0.15, 1.0),
-    # Last, because a true value has every effect but this one.
+    # These come last, because a true value has every effect but them.
+    "unsaid": Prior(1.0, 0.4),
     "facility": Prior(0.35, 0.7),
 }
-OWN_PRIOR = Prior(0.6, 1.0)
+# A user's code may be off by any amount. The built-in one's error is known roughly.
+BUILT_IN_MEAN_PRIOR = Prior(1.0, 0.7)
+# Of an assembly's own scatter, and of its own share of what was unsaid.
+OWN_PRIORS = [Prior(0.6, 1.0), Prior(1.0, 0.4)]
 NOISE_PRIOR = Prior(1.0, 0.5)
 
 COMPONENTS = 10
 LOCAL_COMPONENTS = 14
 LANDMARKS = 200
 LENGTH = 1.5
-# The least that counts as one unit of enrichment (wt%), burnup (MWd/kgU) and log cooling time.
-LEAST_SPREAD = np.array([0.5, 8.0, 0.4])
+UNSAID_TREND = 0.5
+
 
 
 @dataclass(frozen=True)
@@ -54,12 +65,12 @@ class Effects:
 
     @classmethod
     def fit(cls, cases: pd.DataFrame, loadings: Loadings, heat: bool) -> Self:
-        levels = {name: sorted(set(values)) for name, values in _factors(cases).items()}
+        levels = {name: sorted(set(values.dropna())) for name, values in _factors(cases).items()}
         x = _position(cases, loadings, heat)
         overall = np.full(x.shape[1], max(np.linalg.norm(x.std(axis=0)), 1e-3))
         centre, spread = (
             x.mean(axis=0),
-            np.maximum(x.std(axis=0), LEAST_SPREAD) if heat else overall,
+            np.maximum(x.std(axis=0), UNIT_DISTANCE) if heat else overall,
         )
         points = np.unique(_points(cases, (x - centre) / spread), axis=0)
         landmarks = points[:: -(-len(points) // LANDMARKS)]
@@ -90,9 +101,12 @@ class Effects:
         usual = np.exp(level) * (cases["scale"].to_numpy() / self.typical["scale"]) ** slope
         stated = (cases["measurement_sd"] / cases["scale"]).to_numpy()
         noise_sd = np.where(np.isnan(stated), usual, stated)
+        own = [loadings.burnup_sd if self.heat else np.full(len(cases), self.typical["sd"])]
+        if self.levels["batch"]:
+            own.append(cases["unsaid_own_sd"].to_numpy())
         return Design(
             effects=np.hstack(list(self._blocks(cases, loadings, noise_sd).values())),
-            own_sd=loadings.burnup_sd if self.heat else np.full(len(cases), self.typical["sd"]),
+            own_sd=np.column_stack(own),
             noise_sd=noise_sd,
             assembly=pd.factorize(cases.get("assembly", cases.index), sort=True)[0],
             reactor_type=kind,
@@ -106,25 +120,40 @@ class Effects:
         return {name: slice(*edge) for name, edge in zip(blocks, edges, strict=True)}
 
     def priors(self, cases: pd.DataFrame, loadings: Loadings) -> Priors:
-        columns = self.columns(cases, loadings)
-        return Priors(
-            [(at, BLOCK_PRIORS[name]) for name, at in columns.items()], OWN_PRIOR, NOISE_PRIOR
-        )
+        built_in = bool(self.levels["batch"])
+        priors = BLOCK_PRIORS | ({"mean": BUILT_IN_MEAN_PRIOR} if built_in else {})
+        columns = self.columns(cases, loadings).items()
+        blocks = [(at, priors[name.partition(":")[0]]) for name, at in columns]
+        return Priors(blocks, OWN_PRIORS[: 1 + built_in], NOISE_PRIOR)
 
     def of_true_value(self, design: Design) -> FloatArray:
-        """The effects on calculated minus true, which no facility's error enters."""
+        """The effects on calculated minus true, which no facility or batch of benchmarks enters."""
+        batches = len(self.levels["batch"])
+        unsaid = (batches + len(self.levels["reactor_type"])) * (1 + len(self.centre))
         effects = design.effects.copy()
-        effects[:, -2 * (len(self.levels["facility"]) + 1) :] = 0
+        effects[:, -2 * (len(self.levels["facility"]) + 1) - (unsaid if batches else 0) :] = 0
         return effects
+
+    def unsaid_scales(self, posterior: Posterior) -> FloatArray:
+        """What multiplies an application's unsaid errors, (shared and own, draws, reactor types).
+
+        Benchmarks can show them to be larger than the depletion model says. They cannot show them
+        to be smaller, since the next plant need not have run its fuel as these did.
+        """
+        types = len(self.levels["reactor_type"])
+        if not self.levels["batch"]:
+            return np.ones((2, *posterior.own_scale.shape[:-1]))
+        learnt = [posterior.block_scale[..., -1 - types : -1], posterior.own_scale[..., 1]]
+        return np.maximum(learnt, 1)
 
     def unvalidated_variance(self, loadings: Loadings) -> FloatArray:
         """Relative variance in directions that the benchmarks do not test; it stays in full."""
         return np.maximum(_remainder(loadings) - self.typical["remainder"], 0)
 
     def _codes(self, cases: pd.DataFrame) -> dict[str, IntArray]:
-        factors = _factors(cases)
         if len(self.levels["facility"]) == 1:
-            factors["facility"] = factors["facility"].fillna(self.levels["facility"][0])
+            cases = cases.assign(facility=cases["facility"].fillna(self.levels["facility"][0]))
+        factors = _factors(cases)
         return {name: pd.Index(self.levels[name]).get_indexer(factors[name]) for name in factors}
 
     def _blocks(
@@ -146,6 +175,13 @@ class Effects:
             blocks["trend"] = sd * (types[:, :-1, None] * x[:, None]).reshape(len(cases), -1)
             # An error of so many watts, whatever the heat.
             blocks["offset"] = sd * self.typical["scale"] / cases[["scale"]].to_numpy()
+        for at, kind in enumerate(self.levels["reactor_type"] if self.levels["batch"] else []):
+            batches = [*(name.startswith(kind) for name in self.levels["batch"]), True]
+            size = dummies["reactor_type"][:, at] * cases["unsaid_shared_sd"].to_numpy()
+            # A batch's power, say, goes with its burnup and its age.
+            shape = size[:, None] * np.column_stack([np.ones(len(x)), UNSAID_TREND * x])
+            block = dummies["batch"][:, batches, None] * shape[:, None]
+            blocks[f"unsaid: {kind}"] = block.reshape(len(cases), -1)
         # A facility may be off in proportion to its uncertainty, or by a constant factor.
         gain = np.exp(self.noise_law[:, :, 0].mean())
         facility = dummies["facility"]
@@ -154,8 +190,10 @@ class Effects:
 
 
 def _factors(cases: pd.DataFrame) -> dict[str, pd.Series]:
-    kind = cases["reactor_type"]
-    return {"reactor_type": kind, "lattice": kind + cases["lattice"], "facility": cases["facility"]}
+    kind, facility = cases["reactor_type"], cases["facility"]
+    lattice = kind + cases["lattice"]
+    batch = lattice + " " + cases["history"] + " " + facility
+    return {"reactor_type": kind, "lattice": lattice, "facility": facility, "batch": batch}
 
 
 def _position(cases: pd.DataFrame, loadings: Loadings, heat: bool) -> FloatArray:
