@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from pydantic import PlainValidator
 
-from afterheat.bias.quantity import PROPERTIES, coordinates
 from afterheat.bias.physics import MOX, inputs_of
+from afterheat.bias.quantity import PROPERTIES, coordinates
 from afterheat.core.arrays import BoolArray, FloatArray, blocks
 from afterheat.core.models import StoredFrame
 from afterheat.core.statistics.gaussian_process import GaussianProcess

@@ -1,17 +1,21 @@
 """The benchmarks table, of decay heats or any other quantity: reading it, and choosing the code."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from afterheat.bias import physics
 from afterheat.bias.applicability import MIN_OF_TYPE
-from afterheat.bias.physics import own_heat
+from afterheat.bias.physics import ERRORS, own_heat
 from afterheat.bias.quantity import CALCULATED_W, FACILITY, ID, UNNAMED, Quantity
 from afterheat.bias.settings import Settings
 from afterheat.core.errors import InputError, did_you_mean, refuse, source_of
-from afterheat.core.tables import Column, Schema, check_table
+from afterheat.core.files import json_md5
+from afterheat.core.tables import Column, Schema, as_table
 from afterheat.depletion import schemas
+from afterheat.depletion.records import records_of
 
 # The paper's methods hold matrices of every pair of measurements.
 MAX_MEASUREMENTS = 3000
@@ -50,6 +54,7 @@ ANY_BENCHMARKS = Schema(
         Column(name, "text", required=False, blank=True)
         for name in ("measured_W", "measured", "calculated", "id", "reactor_type", "lattice")
     ),
+    partial=True,
     max_rows=MAX_MEASUREMENTS,
 )
 TRUTH = replace(
@@ -66,6 +71,14 @@ MAX_OTHER_RATIO = 20.0
 LEAST_RELATIVE_SD = 1e-6
 # What one assembly's rows must agree on, to 1%.
 IDENTITY = ("reactor_type", "lattice", "enrichment_wt_pct", "burnup_MWd_kgU")
+# The hash of each facility's and reactor type's measured heats in `afterheat fetch calorimetry`.
+_PUBLIC = {
+    "725f6d127c48b752ed690e186003841c",  # Clab, BWR
+    "9f0bcd6ce08e36ffb603a8873ee5948c",  # Clab, PWR
+    "0210611c6a56a9e02fdd2cfde0382a8f",  # GE-Morris, BWR
+    "270c528c4abb0c9dbd68b99d14fa2e85",  # GE-Morris, PWR
+    "726a93ed65dfc7d22dd65a6545aa7e1e",  # HEDL, PWR
+}
 
 
 @dataclass(frozen=True)
@@ -73,7 +86,8 @@ class Benchmarks:
     """The usable rows of the user's `table`, and the same rows as `cases`.
 
     Those add `assembly` (the unit that splits keep whole), `measured`, and `second`, another
-    code's value. `left_out` gives the row and reason of the rest.
+    code's value. `left_out` gives the row and reason of the rest. `public` says that the
+    measurements are the public calorimetry's.
     """
 
     quantity: Quantity
@@ -82,6 +96,7 @@ class Benchmarks:
     codes: tuple[str, str]
     left_out: pd.DataFrame
     notes: tuple[str, ...]
+    public: bool
 
 
 def read_benchmarks(
@@ -90,7 +105,7 @@ def read_benchmarks(
     """Check a table of either kind, and calculate its heat if the built-in code is wanted."""
     heat = "measured_W" in frame or ("reactor_type" in frame and "measured" not in frame)
     heat |= "reactor_type" in frame and "id" not in frame
-    table = check_table(frame, HEAT_BENCHMARKS if heat else OTHER_BENCHMARKS)
+    table = as_table(frame, HEAT_BENCHMARKS if heat else OTHER_BENCHMARKS)
     table = _of_facilities(table, settings.facilities)
     if not heat and not (settings.samples or settings.correlation):
         raise InputError(
@@ -105,6 +120,9 @@ def read_benchmarks(
     cases = quantity.cases(table, values[0]).assign(
         measured=table[f"measured{quantity.suffix}"], second=values[1]
     )
+    if heat:
+        cases = cases.assign(**_what_was_told(table, cycles, quantity))
+    public = heat and _is_public(table)
     cases["assembly"] = _assemblies(table) if heat else cases["id"]
     cases["id"] = cases["id"].fillna(cases["assembly"])
     reason = pd.Series("", table.index)
@@ -116,7 +134,24 @@ def read_benchmarks(
     table = table.loc[cases.index]
     notes = _complete(cases, table, quantity, settings)
     _check_size(cases, table, heat)
-    return Benchmarks(quantity, table, cases, codes, left_out, notes)
+    return Benchmarks(quantity, table, cases, codes, left_out, notes, public)
+
+
+def _is_public(table: pd.DataFrame) -> bool:
+    groups = table.filter(["facility", "reactor_type"]).fillna("")
+    heats = table["measured_W"].round(3).groupby([groups[name] for name in groups])
+    return all(json_md5(sorted(values.tolist())) in _PUBLIC for _, values in heats)
+
+
+def _what_was_told(
+    table: pd.DataFrame, cycles: pd.DataFrame | None, quantity: Quantity
+) -> dict[str, Any]:
+    """How much of each history the built-in code had, and the errors that this leaves."""
+    if not quantity.own_code:
+        return dict.fromkeys(ERRORS, 0.0)
+    records = records_of(physics.inputs_of(table), cycles)
+    errors = physics.calculate(records)[:, 0, -len(ERRORS) :].T
+    return dict(zip(ERRORS, errors, strict=True), history=physics.described(records)["history"])
 
 
 def _of_facilities(table: pd.DataFrame, facilities: list[str]) -> pd.DataFrame:

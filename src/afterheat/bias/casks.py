@@ -1,150 +1,181 @@
 """Bounds on casks' total heat, and the cooling that brings each within its limit."""
 
-from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from afterheat.bias.model import DefaultModel, upper_bound
-from afterheat.bias.physics import heat_over_time
-from afterheat.bias.scope import Applications
-from afterheat.core.arrays import FloatArray
+from afterheat.bias.model import DefaultModel
+from afterheat.bias.pool import LONGEST_WAIT_YEARS, Pool, default_model
+from afterheat.bias.review import Review
 from afterheat.core.errors import InputError, refuse
-from afterheat.core.tables import Column, Schema, check_table
+from afterheat.core.tables import Column, ColumnMap, as_table
+from afterheat.depletion.records import Date, Table
+from afterheat.depletion.schemas import CYCLES
 
-CASK_COLUMNS = (
-    Column("cask_id", "text"),
-    Column("limit_W", required=False, low=1, hint="Give watts for the whole cask"),
+LIMIT = Column("limit_W", required=False, low=1, hint="Give watts for the whole cask")
+CELL_LIMIT = Column("cell_limit_W", required=False, blank=True, low=1, hint="Give watts")
+_CASK_COLUMNS = (
+    Column("cask_id", "text", blank=True),
+    LIMIT,
+    CELL_LIMIT,
+    Column("zone", "text", required=False, blank=True),
+    Column("loading_date", "time", required=False, blank=True),
+    Column("stays_because", "text", required=False, blank=True),
 )
-STEPS_PER_YEAR = 100
-CURVE_POINTS = 80
-
-
-def cask_schema(model: DefaultModel) -> Schema:
-    """The model's assemblies table, with each assembly's cask."""
-    return replace(model.schema, columns=(*model.schema.columns, *CASK_COLUMNS))
+BOUND = "decay_heat_bound_W"
+EXTRAPOLATED = "decay_heat_extrapolated_bound_W"
 
 
 def cask_totals(
-    model: DefaultModel,
-    assemblies: pd.DataFrame,
+    model: DefaultModel | str,
+    assemblies: Table,
     limit_W: float | None = None,
-    cycles: pd.DataFrame | None = None,
+    cycles: Table | None = None,
     allow_simulated: bool = False,
+    *,
+    extrapolate: bool = False,
+    on: Date = None,
+    columns: ColumnMap = None,
+    report: Path | str | None = None,
 ) -> pd.DataFrame:
-    """A row for each cask: its heat and 95/95 bound, and with a limit, the years to wait.
+    """Bound each cask's total heat, and find the cooling that brings it within its limit.
 
-    A cask has a bound only if all its assemblies are in the area of applicability.
+    Parameters
+    ----------
+    model : str or model
+        A bias study's default model: its registered name, an MLflow URI, or the opened model.
+    assemblies : data frame or file
+        The table that the model takes, with `cask_id`. It may have `limit_W`, `cell_limit_W` and
+        `loading_date`, so a plan from `plan_loading` will do.
+    limit_W : float, optional
+        Every cask's limit, in W.
+    cycles : data frame or file, optional
+        The assemblies' operating histories.
+    allow_simulated : bool
+        Give bounds from a model that was trained on a simulated campaign.
+    extrapolate : bool
+        Judge casks outside the area of applicability too, by their extrapolated bound.
+    on : date, optional
+        The day to which cooling is counted from `discharge_date`.
+    columns : dict, optional
+        From your headers to Afterheat's.
+    report : folder, optional
+        Where to write `cask.html`, a page for a reviewer.
+
+    Returns
+    -------
+    data frame
+        A row for each cask, with `decay_heat_W` and its one-sided 95/95 bounds, in W.
+        `decay_heat_bound_W` is empty unless every assembly is in the area of applicability. With a
+        limit, it adds `meets_limit` and `wait_years`.
     """
-    table = check_table(assemblies, cask_schema(model))
-    limits = _limits(table, limit_W)
-    if "assembly_id" in table:
-        twice = table.duplicated(["cask_id", "assembly_id"]) & table["assembly_id"].notna()
-        refuse(table, twice, "assembly_id", "is in this cask already")
-    # With the user's own code, cycles serve only to say how the heat decays.
-    applications = model.scope.applications(
-        table, cycles if model.scope.quantity.own_code else None
-    )
-    cask = table["cask_id"]
-    totals = _totals(model, applications, cask)
-    bounded, verdict = model.scope.verdict(totals.pop("reason").to_numpy(), allow_simulated)
-    totals["decay_heat_bound_W"] = totals["decay_heat_bound_W"].where(bounded)
-    if limits is not None:
-        totals["limit_W"] = limits
-        within = (totals["decay_heat_bound_W"] <= limits).astype("boolean").where(bounded)
-        totals["meets_limit"] = within
-        totals["wait_years"] = np.where(within.fillna(False), 0.0, np.nan)
-        waiting = cask.isin(totals.index[totals["wait_years"].isna()]).to_numpy()
-        if waiting.any() and (allow_simulated or model.scope.origin != "simulated"):
-            waits = _waits(model, applications.take(waiting), table[waiting], cycles, limits)
-            totals["wait_years"] = totals["wait_years"].fillna(waits["wait_years"])
-            later = waits["note"].reindex(totals.index, fill_value="")
-            verdict["note"] = np.where(bounded, later, verdict["note"])
-    return totals.assign(**verdict).reset_index()
+    options = {"limit_W": limit_W, "extrapolate": extrapolate, "on": on, "columns": columns}
+    review = Review("cask", report, model, {"assemblies": assemblies, "cycles": cycles}, options)
+    with review.reserved():
+        opened = default_model(model)
+        schema = replace(opened.schema, columns=(*opened.schema.columns, *_CASK_COLUMNS))
+        table = _in_casks(as_table(assemblies, schema, columns), limit_W)
+        dated = None if cycles is None else as_table(cycles, CYCLES, columns)
+        placed = table.reindex(columns=[column.name for column in _CASK_COLUMNS])
+        pool = Pool.read(opened, table, dated, on, placed["loading_date"])
+        totals, cells = judge(pool, placed, allow_simulated, extrapolate)
+        review.write(pool, totals, cells)
+    return totals
 
 
-def _limits(table: pd.DataFrame, limit_W: float | None) -> pd.Series | None:
+def _in_casks(table: pd.DataFrame, limit_W: float | None) -> pd.DataFrame:
+    """The rows that are in a cask. Only a plan's may name none: an empty cell may be a slip."""
+    stays = table.reindex(columns=["stays_because"])["stays_because"].notna()
+    refuse(table, table["cask_id"].isna() & ~stays, "cask_id", "the cell has no value")
+    table = table[table["cask_id"].notna()]
+    if table.empty:
+        raise InputError("No assembly is in a cask.")
     if limit_W is not None:
         if "limit_W" in table:
             raise InputError("Give the limit in the column limit_W or as an option, not both.")
         if not 1 <= limit_W < np.inf:
             raise InputError(f"The limit must be at least 1 W, not {limit_W:g}.")
         table = table.assign(limit_W=float(limit_W))
-    if "limit_W" not in table:
-        return None
-    limits = table.groupby("cask_id", sort=False)["limit_W"]
-    differs = table["limit_W"] != limits.transform("first")
-    refuse(table, differs, "limit_W", "differs from an earlier row of this cask")
-    return limits.first()
+    return one_for_each_cask(table, "limit_W", "loading_date")
 
 
-def _totals(model: DefaultModel, applications: Applications, cask: pd.Series) -> pd.DataFrame:
-    """Shared errors add up draw by draw; own errors add under the model's `own_correlation`."""
-    codes, names = pd.factorize(cask)
-    sums = np.zeros((3, len(names), len(model.posterior.coefficients)))
-    place = pd.Series(codes, cask.index)
-    for block in applications.blocks():
-        centre, own_sd = model.true_values(block)
-        for total, values in zip(sums, (centre, own_sd, own_sd**2), strict=True):
-            by_cask = pd.DataFrame(values).groupby(place[block.cases.index].to_numpy())
-            total[list(by_cask.groups)] += by_cask.sum(skipna=False).to_numpy()
-    centre, linear, squares = sums
-    own_sd = np.sqrt(model.own_correlation * linear**2 + (1 - model.own_correlation) * squares)
-    reasons = pd.Series(applications.reasons, cask.index, dtype="str")
-    located = ("row " + cask.index.astype("str") + ": " + reasons)[reasons != ""]
-    columns = {
-        "assemblies": np.bincount(codes),
-        "decay_heat_W": centre.mean(axis=1),
-        "decay_heat_bound_W": upper_bound(centre, own_sd),
-        "reason": located.groupby(cask).first().reindex(names, fill_value="").to_numpy(),
-    }
-    return pd.DataFrame(columns, pd.Index(names, name="cask_id"))
+def one_for_each_cask(table: pd.DataFrame, *columns: str) -> pd.DataFrame:
+    """The table with these columns filled within each cask, whose rows must agree on them."""
+    for name in table.columns.intersection(columns):
+        first = table.groupby("cask_id")[name].transform("first")
+        differs = table[name].notna() & (table[name] != first)
+        refuse(table, differs, name, "differs from an earlier row of this cask")
+        table = table.assign(**{name: first})
+    return table
 
 
-def _waits(
-    model: DefaultModel,
-    applications: Applications,
-    table: pd.DataFrame,
-    cycles: pd.DataFrame | None,
-    limits: pd.Series,
-) -> pd.DataFrame:
-    """The further cooling after which each cask's bound is within its limit, by bisection."""
-    cases, cask = applications.cases, table["cask_id"]
-    regions = model.scope.domain.regions.values()
-    oldest = max((region.ranges["cooling_years"][1] for region in regions), default=1.0)
-    decay = _decay_curves(table, cycles, oldest + cases["cooling_years"].max())
+def judge(
+    pool: Pool, placed: pd.DataFrame, allow_simulated: bool, extrapolate: bool
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """A row for each cask, and one for each of their assemblies.
 
-    def after(steps: pd.Series) -> pd.DataFrame:
-        years = cases["cooling_years"] + cask.map(steps) / STEPS_PER_YEAR
-        heat = cases["calculated"] * decay(years) / decay(cases["cooling_years"])
-        aged = cases.assign(cooling_years=years, calculated=heat, scale=heat)
-        return _totals(model, model.scope.place(aged), cask)
+    `placed` has `cask_id`, `zone`, `limit_W`, `cell_limit_W` and `loading_date` for rows of the
+    pool, on the pool's index.
+    """
+    model, rows = pool.model, pool.table.index.get_indexer(placed.index)
+    years, withheld = pool.years_until(placed["loading_date"]), model.withheld(allow_simulated)
+    fuel, (cask, names) = pool.at(years, rows), pd.factorize(placed["cask_id"])
+    blank = np.nan if withheld else 0.0
 
-    limits = limits[cask.unique()]
-    low = pd.Series(-1, limits.index)
-    high = pd.Series(int(np.ceil(oldest * STEPS_PER_YEAR)), limits.index)
-    while (high - low > 1).any():
-        middle = (low + high + 1) // 2
-        within = after(middle)["decay_heat_bound_W"] <= limits
-        low, high = low.where(within, middle), middle.where(within, high)
-    final = after(high)
-    known = (final["reason"] == "") & (final["decay_heat_bound_W"] <= limits)
-    note = "it leaves the area of applicability before it meets the limit; " + final["reason"]
-    return pd.DataFrame(
-        {"wait_years": (high / STEPS_PER_YEAR).where(known), "note": note.mask(known, "")}
+    def first(reasons: np.ndarray, of: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """Each cask's first reason, with the row that it is about."""
+        text = pd.Series(reasons, placed.index[of], dtype="str")
+        ids = (" (" + pool.cases["id"] + ")").fillna("")[text.index]
+        located = ("row " + text.index.astype("str") + ids + ": " + text).where(text != "")
+        by_cask = located.groupby(cask[of]).first().reindex(range(len(names)))
+        return by_cask.fillna("").to_numpy(dtype=object)
+
+    cells = placed.assign(
+        assembly=pool.names.iloc[rows],
+        cooling_years=fuel.cases["cooling_years"],
+        decay_heat_W=model.corrected(model.errors(fuel)),
+        bound_W=pool.bounds(fuel) + blank,
+        note=np.where(pool.doubts[rows] == "", fuel.reasons, pool.doubts[rows]),
     )
+    bound, verdict = pool.cask_bounds(fuel, cask) + blank, first(fuel.reasons)
+    totals = pd.DataFrame(
+        {
+            "cask_id": names,
+            "assemblies": np.bincount(cask),
+            "decay_heat_W": np.bincount(cask, cells["decay_heat_W"]),
+            BOUND: np.where(verdict == "", bound, np.nan),
+            EXTRAPOLATED: bound,
+        }
+    )
+    notes = [model.scope.verdict(verdict, withheld)["note"], first(pool.doubts[rows])]
+    if placed[["limit_W", "cell_limit_W"]].notna().any(axis=None):
+        totals["limit_W"] = placed["limit_W"].groupby(cask).first()
+        limits = totals["limit_W"].fillna(np.inf).to_numpy()
+        cell_limits = placed["cell_limit_W"].fillna(np.inf).to_numpy()
+        too_hot = first(np.where(cells["bound_W"] > cell_limits, "above its cell_limit_W", ""))
+        within = pd.Series((bound <= limits) & (too_hot == ""), dtype="boolean")
+        totals["meets_limit"] = within.where(totals[EXTRAPOLATED if extrapolate else BOUND].notna())
+        totals["wait_years"] = np.where(totals["meets_limit"].fillna(False), 0.0, np.nan)
+        notes.append(too_hot)
+        waiting = np.flatnonzero(totals["wait_years"].isna() & ~np.isnan(bound))
+        if len(waiting):
+            its = np.isin(cask, waiting)
+            number = np.searchsorted(waiting, cask[its])
+            wait, outside = pool.waits(
+                rows[its], years[its], number, limits[waiting], cell_limits[its]
+            )
+            later = np.full(len(names), "", object)
+            if not extrapolate:
+                later = first(outside, its)
+                later[later != ""] = _LEAVES + later[later != ""]
+            later[waiting[np.isnan(wait)]] = _NEVER
+            totals.loc[waiting, "wait_years"] = np.where(later[waiting] == "", wait, np.nan)
+            notes.append(np.where(totals["meets_limit"].notna(), later, ""))
+    note = ["; ".join(dict.fromkeys(filter(None, parts))) for parts in zip(*notes, strict=True)]
+    return totals.assign(**model.scope.verdict(verdict, withheld) | {"note": note}), cells
 
 
-def _decay_curves(
-    table: pd.DataFrame, cycles: pd.DataFrame | None, last_year: float
-) -> Callable[[pd.Series], FloatArray]:
-    """Each assembly's heat as a function of its cooling time, from the depletion model."""
-    grid = np.linspace(0, np.log(np.clip(last_year, 2, 1e5)), CURVE_POINTS)
-    curves = np.log(heat_over_time(table, cycles, np.exp(grid).clip(1, 1e5)))
-
-    def heat(years: pd.Series) -> FloatArray:
-        points = zip(np.log(years.clip(lower=1)), curves, strict=True)
-        return np.exp([np.interp(at, grid, curve) for at, curve in points])
-
-    return heat
+_LEAVES = "it leaves the area of applicability before it meets the limit; "
+_NEVER = f"it does not meet the limit within {LONGEST_WAIT_YEARS} years"

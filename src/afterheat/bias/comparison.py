@@ -1,27 +1,32 @@
 """Every method's prediction of each measured bias, with that assembly left out."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from afterheat.bias.applicability import Loadings
 from afterheat.bias.default import hierarchical
-from afterheat.bias.default.effects import Effects
+from afterheat.bias.default.effects import COMPONENTS, Effects
 from afterheat.bias.default.hierarchical import Design, Priors
 from afterheat.bias.paper import protocol
 from afterheat.bias.paper.forest import Growth
 from afterheat.bias.paper.gaussian import correlation_between, measurement_covariance
 from afterheat.bias.paper.protocol import Resampled, outlier_scores
+from afterheat.bias.quantity import PROPERTIES
 from afterheat.bias.settings import Settings
 from afterheat.core.arrays import BoolArray, FloatArray, IntArray, blocks
+from afterheat.core.messages import track
 from afterheat.core.parallel import parallel_map
 from afterheat.core.statistics.held_out import group_folds
+from afterheat.core.statistics.intervals import Z_95
+from afterheat.core.statistics.own_methods import fit_own
 
-DEFAULT = "hierarchical"
-FOREST = "forest (paper)"
+DEFAULT = "default"
+FOREST = "paper's forest"
 MOCABA = "MOCABA"
 MEAN = "overall mean"
 MEAN_BY_TYPE = "mean by type"
@@ -59,6 +64,16 @@ class Evidence:
         )
         return factor @ factor.T + noise
 
+    def features(self) -> pd.DataFrame:
+        """What a user's estimator is given."""
+        cases, labels = self.cases, ["reactor_type", "lattice", "facility"]
+        numbers = cases[["calculated", *(PROPERTIES if self.heat else ())]]
+        leading = pd.DataFrame(self.loadings.components[:, :COMPONENTS], cases.index)
+        leading = leading.rename(columns=lambda at: f"similarity_{at + 1}")
+        varying = [name for name in labels if cases[name].nunique() > 1]
+        dummies = (pd.get_dummies(cases[name], prefix=name, dtype=float) for name in varying)
+        return pd.concat([numbers, *dummies, leading], axis=1)
+
     def take(self, rows: BoolArray) -> "Evidence":
         return Evidence(self.cases[rows], self.factor[rows], self.loadings.take(rows), self.heat)
 
@@ -83,8 +98,10 @@ class Comparison(NamedTuple):
     folds: IntArray  # the default's
 
 
-def compare(evidence: Evidence, settings: Settings, seed: int) -> Comparison:
-    """The default, the paper's two methods and the plain means, on the same rows."""
+def compare(
+    evidence: Evidence, settings: Settings, seed: int, own: Mapping[str, Any] | None = None
+) -> Comparison:
+    """The default, the paper's two methods, the plain means and the user's, on the same rows."""
     rng, bias, cases = np.random.default_rng(seed), evidence.bias, evidence.cases
     assembly = pd.factorize(cases["assembly"], sort=True)[0]
     resamples = protocol.draw_resamples(assembly, settings.forest.resamples, rng)
@@ -111,7 +128,21 @@ def compare(evidence: Evidence, settings: Settings, seed: int) -> Comparison:
     }
     if cases["reactor_type"].nunique() > 1:
         methods[MEAN_BY_TYPE] = by_row(*moments_by_type(bias, assembly, cases["reactor_type"]))
+    for name, estimator in (own or {}).items():
+        methods[name] = by_row(*_own_method(name, estimator, evidence, folds, seed))
     return Comparison(evidence, methods, informing, folds)
+
+
+def _own_method(
+    name: str, estimator: Any, evidence: Evidence, folds: IntArray, seed: int
+) -> tuple[FloatArray, FloatArray]:
+    """A user's estimator on the default's folds: its bias, and the sd that its interval implies."""
+    x, groups, found = evidence.features(), evidence.cases["assembly"], np.empty((3, len(folds)))
+    for fold in track(range(folds.max() + 1), folds.max() + 1, name):
+        out = folds == fold
+        fitted = fit_own(name, estimator, x[~out], evidence.bias[~out], groups[~out], seed)
+        found[:, out] = fitted.predict_interval(x[out])
+    return found[0], (found[2] - found[1]) / (2 * Z_95)
 
 
 def growth_of(settings: Settings) -> Growth:

@@ -1,7 +1,8 @@
 """A simulated measurement campaign, shaped like that of Shama et al. (2023), with known truth.
 
 True heat is the depletion model's under hidden errors: one draw of nuclear data for all, one
-design error for each reactor type, and one more for each assembly.
+design error for each reactor type, and one more for each assembly. The rows give no history, so
+the truth also departs from the typical one: by plant, and from one assembly to the next.
 """
 
 from pathlib import Path
@@ -10,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from afterheat.bias.physics import own_heat, perturbed_heat
+from afterheat.bias.physics import RESULTS, calculate, inputs_of, own_heat, perturbed_heat
 from afterheat.bias.settings import DataSettings
 from afterheat.core.arrays import FloatArray
 from afterheat.core.tables import write_table
-from afterheat.depletion.designs import TYPICAL
+from afterheat.depletion.records import records_of
 
 
 class Group(NamedTuple):
@@ -95,6 +96,18 @@ def shared_truth(
     return errors.nominal * (1 + nuclear) * (1 + settings.shared_design * design)
 
 
+def unsaid_factors(rows: pd.DataFrame, rng: np.random.Generator) -> FloatArray:
+    """How far what the rows leave unsaid moves their heat. A plant is a facility and a lattice."""
+    results = calculate(records_of(inputs_of(rows)))[:, 0]
+    units = {"shared": rows["facility"] + rows["lattice"], "own": rows["assembly_id"]}
+    change = np.zeros(len(rows))
+    for kind, names in units.items():
+        codes, distinct = pd.factorize(names)
+        sd = results[:, RESULTS.index(f"unsaid_{kind}_sd")]
+        change += sd * rng.standard_normal(len(distinct))[codes]
+    return np.exp(change)
+
+
 def measure(
     rows: pd.DataFrame,
     shared: FloatArray,
@@ -138,11 +151,8 @@ def make_data(settings: DataSettings, seed: int, folder: Path) -> None:
     rows = draw_rows(settings, rng)
     errors = deviations(rows, settings.draws, rng)
     shared = shared_truth(rows, errors, settings, rng)
-    rows = measure(rows, shared, errors, settings, rng)
+    rows = measure(rows, shared * unsaid_factors(rows, rng), errors, settings, rng)
     benchmarks = rows.iloc[: settings.measurements].drop(columns="true_W")
-    power = benchmarks["reactor_type"].map(lambda kind: TYPICAL[kind].specific_power_W_gU)
-    benchmarks["second_calculated_W"] = own_heat(
-        benchmarks.assign(specific_power_W_gU=power), None, "JEFF"
-    )
+    benchmarks["second_calculated_W"] = own_heat(benchmarks, None, "JEFF")
     write_table(benchmarks.round(3), folder / "benchmarks.csv")
     write_table(rows.iloc[settings.measurements :].round(3), folder / "applications.csv")

@@ -18,6 +18,7 @@ from afterheat.bias.comparison import (
     Evidence,
     HeldOut,
 )
+from afterheat.bias.default.hierarchical import Convergence
 from afterheat.bias.paper.gaussian import combined_z_score
 from afterheat.bias.uncertainty import Uncertainty
 from afterheat.core.arrays import BoolArray, FloatArray
@@ -58,6 +59,7 @@ class Findings:
     bounds: pd.DataFrame
     in_domain: BoolArray
     truth: pd.DataFrame | None
+    convergence: Convergence
 
     @property
     def margin_pct(self) -> pd.Series:
@@ -79,6 +81,8 @@ class Findings:
             "median_margin_pct": self.margin_pct.median(),
             "in_domain": self.in_domain.mean(),
             "forest_informing_benchmarks": whole.informing.values.mean(),
+            "r_hat": self.convergence.r_hat,
+            "effective_sample_size": self.convergence.effective_draws,
         }
         if sources := self.uncertainty.sources:
             metrics |= {name: values.mean() for name, values in sources.budget().items()}
@@ -96,7 +100,7 @@ class Findings:
     def predictions(self) -> pd.DataFrame:
         """The benchmarks in the file's order, each predicted with its assembly left out."""
         quantity, table = self.benchmarks.quantity, self.benchmarks.table
-        evidence, methods, informing, _ = self.comparisons[ALL_ROWS]
+        evidence, methods, informing, folds = self.comparisons[ALL_ROWS]
         estimates = {"calculated": evidence.cases["calculated"]} if quantity.own_code else {}
         estimates |= plus_or_minus("bias", methods[DEFAULT].bias, Z_95 * methods[DEFAULT].sd)
         added = {quantity.column(name): values for name, values in estimates.items()} | {
@@ -106,17 +110,32 @@ class Findings:
             "forest_benchmarks": informing.by_row(),
             "z_score": self.z,
             **self.outliers.rename(columns={"z": "outlier_z", "second_z": "second_outlier_z"}),
+            "fold": folds,
             "in_domain": self.in_domain,
             "trained_on": self.origin,
         }
         return joined(table, pd.DataFrame(added, table.index)).sort_index()
+
+    def held_out(self) -> pd.DataFrame:
+        """Every method's prediction of each measured bias."""
+        evidence, methods, _, folds = self.comparisons[ALL_ROWS]
+        known = {"fold": folds, "group": evidence.cases["assembly"], "observed": evidence.bias}
+        parts = (
+            pd.DataFrame({"method": name, **known, "predicted": bias}).assign(
+                lower=bias - Z_95 * sd, upper=bias + Z_95 * sd
+            )
+            for name, (bias, sd, _) in methods.items()
+        )
+        return pd.concat(parts, ignore_index=True)
 
 
 def _flat(table: pd.DataFrame, head: str, tail: str) -> dict[str, float]:
     flat = {}
     for (method, score), value in table.stack().items():
         if method != DEFAULT or not score.startswith("rmse_gap"):
-            flat[metric_name("" if method == DEFAULT else method, head, score, tail)] = value
+            flat[
+                metric_name({DEFAULT: "", FOREST: "forest"}.get(method, method), head, score, tail)
+            ] = value
     return flat
 
 

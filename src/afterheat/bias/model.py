@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from statistics import NormalDist
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -10,13 +10,13 @@ import pandas as pd
 from afterheat.bias.default import hierarchical
 from afterheat.bias.default.effects import Effects
 from afterheat.bias.default.hierarchical import Convergence, Design, Posterior
-from afterheat.bias.scope import BLOCK, Applications, Scope
 from afterheat.bias.physics import ERRORS
-from afterheat.depletion.schemas import CYCLES
+from afterheat.bias.scope import BLOCK, Applications, Scope
 from afterheat.bias.settings import ForestSettings, HierarchicalSettings
 from afterheat.core.arrays import BoolArray, FloatArray, IntArray, blocks
 from afterheat.core.statistics.intervals import LEVEL, Z_95, plus_or_minus, rmse
 from afterheat.core.tables import Schema, check_table
+from afterheat.depletion.schemas import CYCLES
 
 if TYPE_CHECKING:
     from afterheat.bias.paper.protocol import Resampled

@@ -79,7 +79,9 @@ def own_heat(
     """The built-in model's heat in W; NaN without a uranium mass or outside its range."""
     from afterheat.depletion.heat import heat_of
 
-    return heat_of(records_of(inputs_of(table), cycles), evaluation=evaluation).heat_W
+    records = records_of(inputs_of(table), cycles)
+    records.faults.refuse_if_hopeless()
+    return heat_of(records, evaluation=evaluation).heat_W
 
 
 def inputs_of(table: pd.DataFrame, schema: Schema = ASSEMBLIES) -> pd.DataFrame:

@@ -8,24 +8,52 @@ import pandas as pd
 
 from afterheat.bias.default import hierarchical
 from afterheat.bias.model import DefaultModel
+from afterheat.bias.pool import default_model
 from afterheat.bias.scope import Applications
 from afterheat.core.errors import InputError, source_of
-from afterheat.core.tables import check_table, joined
+from afterheat.core.tables import ColumnMap, as_table, joined
+from afterheat.depletion.records import Date, Table
+from afterheat.depletion.schemas import CYCLES
 
 
 def measure_next(
-    model: DefaultModel,
-    assemblies: pd.DataFrame,
+    model: DefaultModel | str,
+    assemblies: Table,
     count: int,
-    cycles: pd.DataFrame | None = None,
+    cycles: Table | None = None,
+    *,
+    on: Date = None,
+    columns: ColumnMap = None,
 ) -> pd.DataFrame:
-    """The `count` rows whose measurement would teach the most about the whole table, best first.
+    """Choose the assemblies whose measurement would teach the most about the whole table.
 
-    `variance_reduction_pct` is the running total. Rows outside the area of applicability count
-    too, so gaps in the benchmarks draw picks.
+    Rows outside the area of applicability count too, so gaps in the benchmarks draw picks.
+
+    Parameters
+    ----------
+    model : str or model
+        A bias study's default model: its registered name, an MLflow URI, or the opened model.
+    assemblies : data frame or file
+        The table that the model takes.
+    count : int
+        How many to choose.
+    cycles : data frame or file, optional
+        The assemblies' operating histories.
+    on : date, optional
+        The day to which cooling is counted from `discharge_date`.
+    columns : dict, optional
+        From your headers to Afterheat's.
+
+    Returns
+    -------
+    data frame
+        The chosen rows, best first, with a data frame's own labels. `variance_reduction_pct` is
+        the running total of the cut in the variance of the errors that all rows share.
     """
-    table = check_table(assemblies, model.schema)
-    applications = model.scope.applications(table, cycles)
+    model = default_model(model)
+    table = as_table(assemblies, model.schema, columns)
+    dated = None if cycles is None else as_table(cycles, CYCLES, columns)
+    applications = model.scope.applications(table, dated, on)
     applications = applications.take(applications.cases["calculated"].notna().to_numpy())
     picks = dict(islice(_greedy_picks(model, applications), count))
     if not picks:
@@ -37,7 +65,10 @@ def measure_next(
         "in_domain": chosen.reasons == "",
         "trained_on": model.scope.origin,
     }
-    return joined(table.loc[chosen.cases.index], pd.DataFrame(added, chosen.cases.index))
+    ranked = joined(table.loc[chosen.cases.index], pd.DataFrame(added, chosen.cases.index))
+    if isinstance(assemblies, pd.DataFrame) and len(assemblies) == len(table):
+        return ranked.set_axis(assemblies.index[table.index.get_indexer(ranked.index)])
+    return ranked
 
 
 def _greedy_picks(model: DefaultModel, applications: Applications) -> Iterator[tuple[int, float]]:

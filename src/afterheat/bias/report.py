@@ -7,7 +7,16 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from afterheat.bias.benchmarks import Benchmarks
-from afterheat.bias.comparison import DEFAULT, FOREST, MOCABA, Comparison, Evidence
+from afterheat.bias.comparison import (
+    DEFAULT,
+    FOREST,
+    MEAN,
+    MEAN_BY_TYPE,
+    UNCORRECTED,
+    Comparison,
+    Evidence,
+)
+from afterheat.bias.default.hierarchical import LEAST_EFFECTIVE_DRAWS, MOST_R_HAT
 from afterheat.bias.findings import (
     ALL_ROWS,
     WITHOUT_OUTLIERS,
@@ -21,9 +30,19 @@ from afterheat.bias.findings import (
 from afterheat.bias.paper.gaussian import correlation_between
 from afterheat.bias.quantity import Quantity
 from afterheat.bias.uncertainty import Sources, Uncertainty
-from afterheat.core.statistics.intervals import Z_95, rmse, wilson_interval
+from afterheat.core.statistics.intervals import Z_95, interval_names, rmse, wilson_interval
 from afterheat.core.study.plots import COLORS, new_figure, plain
 from afterheat.core.study.result import Topic
+
+BURNUP = "Burnup (MWd/kgU)"
+GREY = COLORS[-1]
+_BUDGET = {
+    "reactor_type": "Reactor type",
+    "nuclear_data_sd_pct": "From nuclear data (%, 1σ)",
+    "design_sd_pct": "From design and operation (%, 1σ)",
+    "calculated_sd_pct": "From both (%, 1σ)",
+    "design_variance_fraction": "Design's fraction of the variance",
+}
 
 
 def answer(findings: Findings) -> str:
@@ -31,12 +50,15 @@ def answer(findings: Findings) -> str:
     bias, margin, show = whole.bias, findings.margin_pct.median(), quantity.show
     kind = "simulated measurements" if findings.origin == "simulated" else "measurements"
     one, many = ("assembly", "assemblies") if quantity.heat else ("case", "cases")
+    bound = (
+        f"the 95/95 upper bound typically lies {abs(margin):.2g}% "
+        f"{'above' if margin >= 0 else 'below'} the calculated value"
+    )
     return (
         f"On {len(bias)} {kind} of {whole.cases['assembly'].nunique()} {many}, calculated minus "
         f"measured is {show(bias.mean())} with a scatter of {show(bias.std(ddof=1))}; an unseen "
         f"{one}'s bias is predicted to {show(findings.scores[ALL_ROWS].at[DEFAULT, 'rmse'])}, and "
-        f"the 95/95 upper bound typically lies {abs(margin):.2g}% "
-        f"{'above' if margin >= 0 else 'below'} the calculated value."
+        f"{bound if findings.convergence.reached else 'the sampler did not converge to a bound'}."
     )
 
 
@@ -56,33 +78,63 @@ def topics(findings: Findings) -> list[Topic]:
         *_benchmarks(findings),
         *_uncertainties(findings),
         _significance(findings),
-        _outliers(findings),
+        *_outliers(findings),
         *_papers_measures(findings),
     ]
 
 
-def _stacked(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
-    return pd.concat(tables, names=["rows"]).reset_index()
+def _headed(table: pd.DataFrame, headers: dict[str, str]) -> pd.DataFrame:
+    """These columns, under these words. Those that the words give in per cent were shares."""
+    table = table.reset_index().filter(headers)
+    shares = [name for name in ("coverage", "in_domain", "bound_coverage") if name in table]
+    table[shares] = (100 * table[shares]).round(1)
+    return table.rename(columns=headers)
+
+
+def _interval_headers(quantity: Quantity) -> dict[str, str]:
+    return {
+        "coverage": "Coverage (%)",
+        "interval_width": quantity.label("Width"),
+        "interval_score": quantity.label("Interval score"),
+    }
 
 
 def _margin(findings: Findings) -> list[Topic]:
     cases, quantity = findings.benchmarks.cases, findings.benchmarks.quantity
+    sampler = findings.convergence
     text = (
-        "With 95% confidence, the bound lies above the true value of 95% of unmeasured cases like "
+        "A benchmark is a case that was both calculated and measured, and its bias is calculated "
+        "minus measured. The default is a Bayesian hierarchical model of that bias. Its 95/95 "
+        "bound lies, with 95% confidence, above the true value of 95% of unmeasured cases like "
         "these. It covers the shared bias, the facilities' systematic errors and each case's own "
         "error. Measurements add noise, so more of them may pass it.\n\n"
         f"The registered models were fitted on {'the rows ' * (findings.used != ALL_ROWS)}"
-        f"{findings.used}. Held out, {findings.in_domain.mean():.0%} of the benchmarks fall in the "
-        "area of applicability of the rest."
+        f"{findings.used}. They give that bound only in their area of applicability, where the "
+        f"benchmarks are evidence. Held out, {findings.in_domain.mean():.0%} of the benchmarks "
+        "fall in the area of the rest.\n\n"
+        f"After {sampler.draws:,} draws in each chain, the sampler's R-hat is {sampler.r_hat:.3f} "
+        f"and its effective sample size {sampler.effective_draws:,.0f}. A bound needs at most "
+        f"{MOST_R_HAT} and at least {LEAST_EFFECTIVE_DRAWS}"
+        f"{'.' if sampler.reached else ', so this model gives none.'}"
     )
-    found = [Topic("The margin", text, figure=margins(cases, findings.margin_pct, quantity))]
+    figure = margins(cases, findings.margin_pct, quantity)
+    found = [Topic("The margin", text, figure=figure, key=True)]
     if findings.truth is not None:
         text = (
             "The campaign is simulated, so the true heat of its unmeasured assemblies is known. "
-            "Errors and widths are in W. This shows the method, and says nothing about real fuel: "
-            "the model gives a bound only with allow_simulated=true."
+            "This shows the method, and says nothing about real fuel: the model gives a bound "
+            "only with allow_simulated=true."
         )
-        found.append(Topic("Against simulated truth", text, findings.truth.reset_index()))
+        headers = {
+            "method": "Method",
+            "rmse": "RMSE of the heat (W)",
+            "coverage": "Coverage of 95% intervals (%)",
+            "interval_width": "Width (W)",
+            "in_domain": "In the area (%)",
+            "bound_coverage": "Under the bound (%)",
+            "median_margin_pct": "Median margin (%)",
+        }
+        found.append(Topic("Against simulated truth", text, _headed(findings.truth, headers)))
     return found
 
 
@@ -91,34 +143,62 @@ def _methods(findings: Findings) -> list[Topic]:
     count, folds = whole.evidence.cases["assembly"].nunique(), whole.folds.max() + 1
     coverage = findings.scores[ALL_ROWS].at[DEFAULT, "coverage"]
     low, high = wilson_interval(coverage * count, count)
-    unit = "in W" if quantity.heat else "in the quantity's unit"
     in_folds = f" (the default leaves out one of {folds} folds)" * int(folds < count)
     text = (
         f"Each bias is predicted with all of that benchmark's measurements left out{in_folds}. "
-        f"Errors and widths are {unit}. rmse_gap is the default's RMSE less the method's, with a "
-        "95% interval from resampling whole benchmarks: where that spans zero, these data cannot "
-        "tell the two apart. An R² near or below zero means no skill beyond the mean.\n\n"
-        f"The default's 95% intervals cover {coverage:.1%} of the measurements "
+        "The paper's methods are a random forest on how closely benchmarks correlate, and MOCABA, "
+        "a Gaussian update of the calculated values by the measurements.\n\n"
+        "RMSE is the root mean square error. Where the interval of a difference in it spans zero, "
+        "these data cannot tell the two methods apart. An R² near or below zero means no skill "
+        "beyond the mean. The interval score adds a penalty for each miss to the width: lower is "
+        f"better. The default's 95% intervals cover {coverage:.1%} of the measurements "
         f"({low:.0%} to {high:.0%}). Bars show one standard deviation over the resamples."
     )
-    figure = predicted_against_observed(whole, quantity)
-    by_group = f"Held-out errors and 95% intervals, {unit}. A lower interval score is better."
+    headers = {"group": "Group", "rows": "Rows", "method": "Method", "rmse": quantity.label("RMSE")}
+    by_group = _headed(subgroup_table(whole), headers | _interval_headers(quantity))
     return [
-        Topic("Predicting the bias", text, _stacked(findings.scores), figure),
-        Topic("Intervals by group", by_group, subgroup_table(whole)),
+        _scores("Predicting the bias", text, findings, ALL_ROWS),
+        Topic("Intervals by group", "Held-out errors and 95% intervals.", by_group),
     ]
+
+
+def _scores(title: str, text: str, findings: Findings, rows: str) -> Topic:
+    """Every method's scores on these rows, and a figure of the same predictions."""
+    quantity, scores = findings.benchmarks.quantity, findings.scores[rows]
+    gaps = scores[interval_names("rmse_gap")].drop(DEFAULT)
+    gap = gaps.apply(lambda row: "{:.2g} ({:.2g} to {:.2g})".format(*row), axis=1)
+    headers = {
+        "method": "Method",
+        "rmse": quantity.label("RMSE"),
+        "gap": quantity.label("The default's RMSE less this, with 95% interval"),
+        "r2": "R²",
+    }
+    table = _headed(scores.assign(gap=gap).round({"r2": 2}), headers | _interval_headers(quantity))
+    figure = predicted_against_observed(findings.comparisons[rows], quantity)
+    return Topic(title, text, table, figure)
 
 
 def _benchmarks(findings: Findings) -> list[Topic]:
-    benchmarks = findings.benchmarks
-    label = benchmarks.quantity.label("Calculated minus measured")
+    benchmarks, label = findings.benchmarks, findings.benchmarks.quantity.label
     text = [
-        f"{label}. The code under study is {benchmarks.codes[0]}.",
+        f"The code under study is {benchmarks.codes[0]}.",
         *input_notes(benchmarks, findings.uncertainty),
     ]
-    found = [Topic("The benchmarks", "\n\n".join(text), bias_table(findings.codes))]
+    if benchmarks.quantity.own_code:
+        told = benchmarks.cases["history"].value_counts()
+        text.append(
+            f"It was given the cycles of {told.get('cycles', 0)} row(s) and the mean power of "
+            f"{told.get('power', 0)}, and took a typical history for {told.get('typical', 0)}. "
+            "What a row leaves unsaid counts as that benchmark's noise, and not as the code's bias."
+        )
+    headers = {"code": "Code", "group": "Group", "rows": "Rows", "mean": label("Mean bias")}
+    headers |= {"sd": label("Scatter"), "mean_pct": "Mean bias (%)", "sd_pct": "Scatter (%)"}
+    found = [
+        Topic("The benchmarks", "\n\n".join(text), _headed(bias_table(findings.codes), headers))
+    ]
     if len(benchmarks.left_out):
-        found.append(Topic("Rows left out", "No result uses these rows.", benchmarks.left_out))
+        table = benchmarks.left_out.rename(columns=str.capitalize)
+        found.append(Topic("Rows left out", "No result uses these rows.", table))
     return found
 
 
@@ -129,10 +209,10 @@ def _uncertainties(findings: Findings) -> list[Topic]:
         budget = sources.budget().groupby(evidence.cases["reactor_type"].to_numpy()).mean()
         text = (
             "Nuclear data and design are perturbed apart, and their variances added. The "
-            "cross-section uncertainties are assumed. The table gives means over the benchmarks."
+            "table gives means over the benchmarks."
         )
         table, figure = (
-            budget.reset_index(names="reactor_type"),
+            _headed(budget.rename_axis("reactor_type"), _BUDGET),
             uncertainties(evidence.cases, sources),
         )
         found = [
@@ -160,6 +240,7 @@ def _uncertainties(findings: Findings) -> list[Topic]:
 def _significance(findings: Findings) -> Topic:
     verdict = "is" if abs(findings.combined_z) > Z_95 else "is not"
     text = (
+        f"A z-score is a bias over its standard deviation. "
         f"The combined z of all rows is {findings.combined_z:.2f}: the bias {verdict} significant "
         "at 5%, given the uncertainties of calculation and measurement. How measurements correlate "
         "within a facility is unknown, so the figure spans the range."
@@ -168,7 +249,7 @@ def _significance(findings: Findings) -> Topic:
     return Topic("Is the bias significant?", text, figure=figure)
 
 
-def _outliers(findings: Findings) -> Topic:
+def _outliers(findings: Findings) -> list[Topic]:
     cases, scores = findings.benchmarks.cases, findings.outliers
     judges = " and ".join(findings.codes) if len(findings.codes) > 1 else "the one code at hand"
     text = (
@@ -176,24 +257,29 @@ def _outliers(findings: Findings) -> Topic:
         "Any that do are worth checking at their source. They stay in the registered models unless "
         "bias.outliers.drop is true."
     )
-    table = cases[["id", "calculated", "measured"]].join(scores)[scores["outlier"]]
-    table = table.drop(columns="outlier").reset_index()
-    figure = outliers(findings.codes, scores, findings.benchmarks.quantity)
-    return Topic("Outliers", text, table if len(table) else None, figure)
+    quantity = findings.benchmarks.quantity
+    headers = {"row": "Row", "id": "Id", "calculated": quantity.label("Calculated")}
+    headers |= {"measured": quantity.label("Measured"), "z": "z", "second_z": "z, second code"}
+    table = _headed(cases.join(scores)[scores["outlier"]], headers)
+    figure = outliers(findings.codes, scores, quantity)
+    found = [Topic("Outliers", text, table if len(table) else None, figure)]
+    if WITHOUT_OUTLIERS in findings.scores:
+        text = "Every method, fitted and scored again without those measurements."
+        found.append(_scores("Without the outliers", text, findings, WITHOUT_OUTLIERS))
+    return found
 
 
 def _papers_measures(findings: Findings) -> list[Topic]:
     quantity, whole = findings.benchmarks.quantity, findings.comparisons[ALL_ROWS]
-    rest = findings.comparisons.get(WITHOUT_OUTLIERS)
     text = (
-        f"Medians over {len(whole.informing.rows)} resamples of one measurement per benchmark, as "
-        "in Shama et al. (2023). r2_eq14 divides by the variance before outliers were removed, so "
-        "it counts their removal as skill; r2 is on identical rows. ks_p tests whether predicted "
-        "and observed biases have one distribution, which is no test of accuracy."
-        + " The figure is without the outliers."
-        * (rest is not None)
+        f"The paper scores {len(whole.informing.rows)} resamples of one measurement per benchmark; "
+        "these are the medians. Its equation 14 divides by the variance before outliers were "
+        "removed, so it counts their removal as skill. The Kolmogorov-Smirnov test asks whether "
+        "predicted and observed biases have one distribution, which is no test of accuracy."
     )
-    figure = rest and predicted_against_observed(rest, quantity)
+    headers = {"rows": "Rows", "method": "Method", "r2_eq14": "R² by equation 14"}
+    headers |= {"ks_p": "Kolmogorov-Smirnov p"}
+    table = _headed(pd.concat(findings.protocol, names=["rows"]).round({"r2_eq14": 2}), headers)
     leaf = whole.informing.values
     informing = (
         f"The forest averages the few benchmarks most correlated with its target: "
@@ -201,13 +287,9 @@ def _papers_measures(findings: Findings) -> list[Topic]:
         "predictions."
     )
     return [
-        Topic("The paper's measures", text, _stacked(findings.protocol), figure),
+        Topic("The paper's measures", text, table),
         Topic("What informs the forest", informing, figure=informing_benchmarks(whole, quantity)),
     ]
-
-
-BURNUP = "Burnup (MWd/kgU)"
-GREY = COLORS[-1]
 
 
 def _by_group(axes: Any, cases: pd.DataFrame, x: Any, y: Any) -> None:
@@ -306,9 +388,10 @@ def outliers(codes: dict[str, Evidence], scores: pd.DataFrame, quantity: Quantit
 
 
 def predicted_against_observed(comparison: Comparison, quantity: Quantity) -> Figure:
-    figure, panels = new_figure(1, 3, sharex=True, sharey=True)
+    names = [name for name in comparison.methods if name not in (MEAN, MEAN_BY_TYPE, UNCORRECTED)]
+    figure, panels = new_figure(1, len(names), sharex=True, sharey=True)
     cases, bias = comparison.evidence.cases, comparison.evidence.bias
-    for axes, name in zip(panels, (DEFAULT, FOREST, MOCABA), strict=True):
+    for axes, name in zip(panels, names, strict=True):
         predicted, _, resampled = comparison.methods[name]
         axes.errorbar(bias, predicted, resampled.by_row("std"), fmt="none", color=GREY, lw=0.6)
         _by_group(axes, cases, bias, predicted)
@@ -316,7 +399,7 @@ def predicted_against_observed(comparison: Comparison, quantity: Quantity) -> Fi
         scores = (
             f"RMSE {quantity.show(rmse(bias - predicted))}, R² {r_squared(bias, predicted):.2f}"
         )
-        axes.set(title=f"{name}\n{scores}", xlabel=quantity.label("Observed bias"))
+        axes.set(title=f"{plain(name)}\n{scores}", xlabel=quantity.label("Observed bias"))
     panels[0].set_ylabel(quantity.label("Predicted bias"))
     panels[0].legend()
     return figure

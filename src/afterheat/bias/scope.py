@@ -89,6 +89,7 @@ class Scope:
     ) -> tuple[pd.DataFrame, Records]:
         """Assemblies as cases that still lack the built-in model's results, and as its records."""
         records = records_of(table, cycles, on)
+        records.faults.refuse_if_hopeless()
         described = physics.described(records)
         for message in records.faults.messages:
             warn(f"Left empty: {message}")

@@ -23,6 +23,7 @@ from afterheat.bias.findings import (
 )
 from afterheat.bias.model import DefaultModel, PaperModel
 from afterheat.bias.paper.gaussian import combined_z_score, z_scores
+from afterheat.bias.physics import Controls
 from afterheat.bias.scope import Scope
 from afterheat.bias.settings import Settings
 from afterheat.bias.uncertainty import Uncertainty
@@ -37,12 +38,12 @@ def run(job: Job[Settings]) -> Result:
     settings, seed = job.settings, job.seed
     if job.data is None and (settings.samples or settings.correlation or job.tables.get("cycles")):
         raise InputError("bias.samples, bias.correlation and --cycles need your own --data.")
-    origin: Origin = "user" if job.data else "simulated"
 
     # The benchmarks, and how their calculated values vary together.
     cycles = job.read(job.tables["cycles"], CYCLES) if job.tables else None
     path = job.data or job.default_data() / "benchmarks.csv"
     benchmarks = read_benchmarks(job.read(path, ANY_BENCHMARKS), cycles, settings)
+    origin: Origin = "measured" if benchmarks.public else "user" if job.data else "simulated"
     spread = _uncertainty(job, benchmarks, cycles)
     for note in report.input_notes(benchmarks, spread):
         warn(note)
@@ -56,21 +57,24 @@ def run(job: Job[Settings]) -> Result:
     # Is the bias significant? Can it be predicted, with the outliers and without?
     covariance = evidence.covariance(settings.assumed.measurement_correlation)
     outliers = _outliers(codes, settings, seed)
-    comparisons = {ALL_ROWS: comparison.compare(evidence, settings, seed)}
+    comparisons = {ALL_ROWS: comparison.compare(evidence, settings, seed, job.own_methods)}
     if outliers["outlier"].any():
         rest = evidence.take(~outliers["outlier"].to_numpy())
-        comparisons[WITHOUT_OUTLIERS] = comparison.compare(rest, settings, seed)
+        comparisons[WITHOUT_OUTLIERS] = comparison.compare(rest, settings, seed, job.own_methods)
 
     # The models, refitted on every benchmark unless the user drops the outliers.
     used = WITHOUT_OUTLIERS if settings.outliers.drop and len(comparisons) > 1 else ALL_ROWS
     kept = cases.index.isin(comparisons[used].evidence.cases.index)
     domain = Domain.fit(cases[kept]) if heat else Domain({})
-    scope = Scope(
-        benchmarks.quantity, origin, similarity.of(kept), domain, settings.min_correlation
-    )
+    quantity = benchmarks.quantity
+    controls = Controls.of(benchmarks.table, cases[kept], cycles) if quantity.own_code else None
+    scope = Scope(quantity, origin, similarity.of(kept), domain, settings.min_correlation, controls)
     model = DefaultModel.fit(
         scope, cases[kept], settings.hierarchical, settings.assumed.own_correlation, seed
     )
+    assert model.convergence
+    if not model.convergence.reached:
+        warn(f"The model gives no bound: {model.withheld(allow_simulated=True)}.")
     by_forest = comparisons[used].methods[FOREST].resampled
     forest = PaperModel.fit(scope, cases[kept], by_forest, settings.forest, seed)
 
@@ -91,17 +95,24 @@ def run(job: Job[Settings]) -> Result:
         bounds=model.answer(scope.place(cases), allow_simulated=True),
         in_domain=held_out_in_domain(comparisons[ALL_ROWS], settings.min_correlation),
         truth=None if job.data else _against_truth(job, model, forest),
+        convergence=model.convergence,
     )
     scores = findings.scores[used]
     held_out = fingerprint(
         cases.loc[kept, ["assembly", "calculated", "measured"]], comparisons[used].folds
     )
-    return Result.of(
-        findings,
-        report.answer(findings),
-        report.topics(findings),
-        model=Candidate(model, scores.at[DEFAULT, "rmse"], held_out),
-        paper_model=Candidate(forest, scores.at[FOREST, "rmse"], held_out),
+    metric = quantity.label("RMSE of the bias on unseen benchmarks")
+    return Result(
+        answer=report.answer(findings),
+        origin=origin,
+        metrics=findings.metrics(),
+        methods=findings.methods(),
+        predictions=findings.predictions(),
+        topics=report.topics(findings),
+        model=Candidate(model, scores.at[DEFAULT, "rmse"], held_out, metric),
+        paper_model=Candidate(forest, scores.at[FOREST, "rmse"], held_out, metric),
+        headline=["rmse", "coverage", "median_margin_pct", "in_domain"],
+        held_out=findings.held_out(),
     )
 
 

@@ -95,6 +95,7 @@ def keyed_schema(name: str, ids: Iterable[str], max_rows: int) -> Schema:
             Column(header, "text", blank=True) if header.casefold() in known else None
         ),
         max_rows=max_rows,
+        partial=True,
     )
 
 

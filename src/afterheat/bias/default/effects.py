@@ -46,7 +46,6 @@ LENGTH = 1.5
 UNSAID_TREND = 0.5
 
 
-
 @dataclass(frozen=True)
 class Effects:
     """Turns cases into a `Design`. Each list of levels gets one more column, for any other."""

@@ -9,8 +9,8 @@ intervals. Chains run side by side, each on its own rows, which makes cross-vali
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
