@@ -34,7 +34,9 @@ def log_model(run: Run, name: str, folder: Path) -> tuple[str, str]:
             artifacts={"model": shutil.copytree(folder, f"{scratch}/model"), "code": str(code)},
             mlflow_model=mlflow.models.Model(run_id=run.id, model_id=logged.model_id),
             # An input signature would drop undeclared columns, such as an extra oxide, unremarked.
-            signature=mlflow.models.infer_signature(None, answer, dict(model.options) or None),
+            signature=mlflow.models.infer_signature(
+                None, answer, {**model.options, "by_column": False}
+            ),
             input_example=model.example.reset_index(drop=True),
             pip_requirements=prediction_requirements(),
         )

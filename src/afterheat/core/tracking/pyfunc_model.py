@@ -36,16 +36,19 @@ class AfterheatModel(PythonModel):
     def load_context(self, context: Any) -> None:
         self.model = load_model(Path(context.artifacts["model"]))
 
-    def predict(self, context: Any, model_input: pd.DataFrame, params: Any = None) -> pd.DataFrame:
+    def predict(self, context: Any, model_input: pd.DataFrame, params: Any = None) -> Any:
+        options = dict(params or {})
+        by_column = options.pop("by_column", False)
         try:
-            answer = predict_table(self.model, pd.DataFrame(model_input), **(params or {}))
+            answer = predict_table(self.model, pd.DataFrame(model_input), **options)
         except InputError as error:
             raise RefusedInput(str(error), INVALID_PARAMETER_VALUE) from None
         # MLflow's server writes an empty cell as NaN: that is not JSON.
         if is_serving_a_model():
             for name in answer.columns[answer.isna().any()]:
                 answer[name] = answer[name].astype(object).where(answer[name].notna(), None)
-        return answer
+        # The server's JSON encoder spends most of its time on each row's keys.
+        return answer.to_dict("list") if by_column else answer
 
 
 set_model(AfterheatModel())
