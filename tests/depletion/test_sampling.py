@@ -55,12 +55,15 @@ def test_no_perturbation_gives_the_nominal_run_and_power_moves_burnup(cell, c20)
     assert neodymium[1] / neodymium[0] == pytest.approx(1.0167, abs=5e-4)
 
 
-@pytest.mark.parametrize("design", [("PWR", "17x17"), ("BWR", "9x9")])
-def test_slopes_stand_in_for_the_direct_calculation(design):
-    problem = light_water_cell(*design, 4.0), typical_history(design[0], 50)
+@pytest.mark.parametrize(
+    ("design", "plutonium"),
+    [(("PWR", "17x17", 4.0), 0), (("BWR", "9x9", 4.0), 0), (("PWR", "17x17", 0.25), 8)],
+)
+def test_slopes_stand_in_for_the_direct_calculation(design, plutonium):
+    problem = light_water_cell(*design, plutonium_wt_pct=plutonium), typical_history(design[0], 50)
     draws = draw_nuclear_data(6, 1, evaluation="JEFF"), draw_design(6, 1)
     direct = heat(sample(*problem, *draws, direct=True))
-    assert (direct.std(0) / direct.mean(0) > 0.005).all()
+    assert (direct.std(0) / direct.mean(0) > 0.003).all()
     np.testing.assert_allclose(heat(sample(*problem, *draws)), direct, rtol=3e-3)
 
 

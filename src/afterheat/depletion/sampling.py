@@ -13,7 +13,7 @@ import pandas as pd
 
 from afterheat.core.arrays import FloatArray
 from afterheat.core.errors import InputError
-from afterheat.depletion.bateman import decay, transmutation
+from afterheat.depletion.bateman import transmutation
 from afterheat.depletion.cells import Cell
 from afterheat.depletion.chain import Constants, evaluation_named, nuclides
 from afterheat.depletion.draws import (
@@ -23,8 +23,8 @@ from afterheat.depletion.draws import (
     perturbed_cell,
     perturbed_steps,
 )
-from afterheat.depletion.histories import History, Step, check_history, steps_of
-from afterheat.depletion.inventory import Inventory, at_discharge
+from afterheat.depletion.histories import History, check_history, steps_of
+from afterheat.depletion.inventory import Inventory, at_discharge, at_shutdown
 from afterheat.depletion.irradiation import Irradiation, follow, fresh_fuel
 from afterheat.depletion.spectrum import Lattice
 
@@ -35,6 +35,7 @@ _SHAPE_THE_SPECTRUM = (
     "capture Xe135", "capture Nd145", "capture Sm150", "capture Sm152",
 )
 # fmt: on
+_SHAPE_IT_IN_MOX_TOO = ("capture Pu238", "capture Pu241", "capture Am241", "capture Am243")
 _LOG_STEP = 0.01
 
 
@@ -61,7 +62,7 @@ def spectrum_of(cell: Cell) -> str:
     """The nearest of the spectra in which the covariances were collapsed."""
     if cell.reactor_type == "graphite":
         return "graphite"
-    return "mox" if fresh_fuel(cell)[nuclides().index["Pu239"]] else "light_water"
+    return "mox" if cell.plutonium_wt_pct else "light_water"
 
 
 def sample(
@@ -112,28 +113,33 @@ def sample(
         for name in design:
             slopes.append(np.log(calculate({name: 1.0}).cross_sections / nominal.cross_sections))
             moves.append(design[name].to_numpy())
-        for reaction in map(nuclides().reactions.index, _SHAPE_THE_SPECTRUM):
+        shaping = _SHAPE_THE_SPECTRUM + (_SHAPE_IT_IN_MOX_TOO if cell.plutonium_wt_pct else ())
+        for reaction in map(nuclides().reactions.index, shaping):
             if log_factors[:, reaction].any():
                 factors = np.exp(_LOG_STEP * (np.arange(log_factors.shape[1]) == reaction))
                 change = calculate({}, factors).cross_sections / (nominal.cross_sections * factors)
                 slopes.append(np.log(change) / _LOG_STEP)
                 moves.append(log_factors[:, reaction])
 
-    ends, by_parameter = [], np.stack(slopes, axis=-1)
+    system, by_parameter, ends, rates = transmutation(evaluation), np.stack(slopes, axis=-1), [], []
     for draw, move in enumerate(np.transpose(moves)):
         scores = dict(zip(design.columns, design.to_numpy()[draw], strict=True))
         own = Constants(*(values[draw] for values in constants))
+        own_steps = perturbed_steps(steps, scores)
         if direct:
-            ends.append(calculate(scores, drawn[draw], own).cycle_ends.amounts)
+            run = calculate(scores, drawn[draw], own)
+            barns, moles = run.cross_sections, run.cycle_ends.amounts
         else:
             barns = nominal.cross_sections * np.exp(log_factors[draw] + by_parameter @ move)
-            moles = fresh_fuel(perturbed_cell(cell, scores) if scores else cell)
-            ends.append(_replay(moles, perturbed_steps(steps, scores), barns, evaluation, own))
-    amounts = np.array(ends)
+            fresh = fresh_fuel(perturbed_cell(cell, scores) if scores else cell)
+            moles = system.replay(fresh, own, own_steps, barns)
+        ends.append(moles)
+        rates.append(at_shutdown(moles[-1], evaluation, own, own_steps, barns[-1]).reaction_rates)
+    amounts, days = np.array(ends), nominal.discharge.days_at_power
     return Sample(
         nominal,
         at_discharge(amounts, evaluation, constants),
-        at_discharge(amounts[:, -1], evaluation, constants),
+        at_discharge(amounts[:, -1], evaluation, constants, np.array(rates), days),
     )
 
 
@@ -151,22 +157,3 @@ def _checked(design: pd.DataFrame | None, cell: Cell, draws: int) -> pd.DataFram
     if not (design.abs() <= 3).all(axis=None):
         raise InputError("Design parameters are standard scores, from -3 to 3.")
     return design
-
-
-def _replay(
-    moles: FloatArray,
-    steps: list[Step],
-    cross_sections: FloatArray,
-    evaluation: str,
-    constants: Constants,
-) -> FloatArray:
-    """Moles [cycle, nuclide] at each cycle's end, with the cross sections of each step given."""
-    system, ends = transmutation(evaluation), []
-    rates = system.fixed_rates(constants)
-    for step, barns in zip(steps, cross_sections, strict=True):
-        if step.idle_days:
-            moles = decay(evaluation, moles, constants.decay_per_s, step.idle_days)
-        moles = system.burn(moles, rates, barns, step.days, step.burnup_MWd_kgU)
-        if step.ends_cycle:
-            ends.append(moles)
-    return np.array(ends)
