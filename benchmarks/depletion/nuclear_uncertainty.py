@@ -76,4 +76,4 @@ def nuclear_uncertainty(folder: Path) -> pd.DataFrame:
         _sd_pct(_fuel(row, _SOURCES[_AS_THE_PAPER]).decay_heat_W_tU) for _, row in spread.iterrows()
     ]
     name = f"{len(sds)} assemblies: mean sd from {_AS_THE_PAPER}, %"
-    return pd.DataFrame([*rows, check(name, np.mean(sds), 0.5, 1.5)])
+    return pd.DataFrame([*rows, check(name, float(np.mean(sds)), 0.5, 1.5)])

@@ -65,7 +65,7 @@ def _root(covariance: np.ndarray) -> np.ndarray:
 def cross_sections(folder: Path) -> dict[str, np.ndarray]:
     """The square root of the covariance of [spectrum, reaction], and the share that it covers."""
     chain = nuclides()
-    groups = pd.read_excel(folder / "922350-922350-18-18.xlsx").columns
+    groups = pd.read_excel(folder / "922350-922350-18-18.xlsx", engine="openpyxl").columns
     edges = np.unique([[float(edge) for edge in text[1:-1].split(",")] for text in groups])
     shares = np.array([rate_shares(edges, *_LIVES[spectrum]) for spectrum in SPECTRA])
     covered = np.zeros(shares.shape[:2])
@@ -79,7 +79,7 @@ def cross_sections(folder: Path) -> dict[str, np.ndarray]:
             if not path.exists():
                 continue
             # The rows are the first reaction's: only so is fission with capture positive definite.
-            by_group = pd.read_excel(path).to_numpy(float)
+            by_group = pd.read_excel(path, engine="openpyxl").to_numpy(float)
             covariance[:, a, :, b] = shares[:, a] @ by_group @ shares[:, b].T
             covariance[:, b, :, a] = covariance[:, a, :, b].T
             if a == b:

@@ -42,7 +42,8 @@ def name(nuclide: Nuclide) -> str:
 def named(text: str) -> Nuclide:
     """The inverse of `name`."""
     stem, isomer, state = text[2:].partition("m")
-    return (*zam(text[:2] + stem)[:2], int(state or 1) if isomer else 0)
+    protons, nucleons, _ = zam(text[:2] + stem)
+    return protons, nucleons, int(state or 1) if isomer else 0
 
 
 @cache

@@ -41,7 +41,7 @@ def reaction_rates(
     chain = nuclides()
     rates = moles[..., chain.target] * cross_sections
     watts_per_gram = rates @ chain.energy_eV * JOULES_PER_MOLE_EV / 1e6
-    return rates * (specific_power_W_gU / watts_per_gram)[..., None]
+    return rates * np.divide(specific_power_W_gU, watts_per_gram)[..., None]
 
 
 def watts(
