@@ -71,7 +71,8 @@ def step_size(folder: Path) -> pd.DataFrame:
 
 def fleet_accuracy(folder: Path) -> pd.DataFrame:
     """Heat from the anchors' responses, beside each assembly's own sample."""
-    table = random_assemblies(12, seed=1)
+    # `sample` follows one rod, so these assemblies have no axial profile.
+    table = random_assemblies(12, seed=1).assign(burnup_spread=0.0)
     nuclear, design = draw_nuclear_data(100, 0), draw_design(100, 0)
     heat = sample_heat(table, None, nuclear, design, cooling_years=YEARS)
     rows = []
@@ -79,9 +80,11 @@ def fleet_accuracy(folder: Path) -> pd.DataFrame:
         runs = [sample(a.cell, a.history, *drawn) for a in read_assemblies(table)]
         own = np.stack([run.discharge.cooled(YEARS).decay_heat_W_tU for run in runs], axis=1)
         fleet = getattr(heat, source)
-        errors = {"a draw's heat": fleet / own, "a standard deviation": fleet.std(0) / own.std(0)}
-        rows += [
-            check(f"{source} draws: largest error in {what}, %", 100 * np.abs(ratio - 1).max())
-            for what, ratio in errors.items()
+        errors = [
+            ("a draw's heat", fleet / own, 1),
+            ("a standard deviation", fleet.std(0) / own.std(0), 4 if source == "nuclear" else 20),
         ]
+        for what, ratio, guard in errors:
+            name = f"{source} draws: largest error in {what}, %"
+            rows.append(check(name, 100 * np.abs(ratio - 1).max(), high=guard))
     return pd.DataFrame(rows)
