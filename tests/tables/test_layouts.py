@@ -77,7 +77,7 @@ def test_a_historians_export_reads_as_the_plain_log(saved, form):
 
 
 def test_a_file_maps_a_plants_tags_and_units(saved):
-    rows = "1PT-4501.PV,pressure_hPa,psia\n1TE-4501.PV,temperature_C_1,°F\n"
+    rows = "Timestamp,time,\n1PT-4501.PV,pressure_hPa,psia\n1TE-4501.PV,temperature_C_1,°F\n"
     tags = saved("theirs,ours,unit\n" + rows, "tags.csv")
     assert_is_the_log(read_table(saved(IN_PLANT_UNITS), LOG, tags))
     assert_is_the_log(
@@ -93,6 +93,13 @@ def test_the_export_may_give_the_units(saved):
     header, body = IN_PLANT_UNITS.to_csv(index=False).split("\n", 1)
     more = "Description,Dome,Outside,Air,Upper floor,Dew\nUnits,psia,mbar,Nm³/h,°F,°C"
     assert_is_the_log(read_table(saved(f"{header}\n{more}\n{body}"), LOG, mapping))
+
+
+def test_a_state_holds_until_it_changes(saved):
+    changes = "2025-05-13 09:00:00,startup,first,Good\n2025-05-13 10:40:00,startup,second,Good\n"
+    log = read_table(saved(LONG.to_csv(index=False) + changes), LOG)
+    assert log.pop("startup").tolist() == ["first", "first", "second", "second"]
+    assert_is_the_log(log)
 
 
 def test_gaps_are_counted(saved):
@@ -137,6 +144,7 @@ def test_a_sheet_with_a_temperature_is_a_row_for_each_glass(saved):
         "glass_id,SiO2_mol_pct,Na2O mol fraction,η (P) at 1423.15 K\nG,75,0.25,38",
         "Oxide (mol%);G\nSiO2;75,0\nNa2O;25,0\nViscosity at 1150°C [Pa·s];3,8",
         "Component,Unit,G\nSiO2,mol%,75\nNa2O,mol%,25\nViscosity 1150 °C,P,38",
+        "Oxide,G,Method\n,mol%,\nSiO2,75,XRF\nNa2O,25,ICP\nViscosity 1150 °C (P),38,spindle",
         ",G\nbasis,mol\nSiO2,75\nNa2O,25\ntemperature_C,1150\nviscosity_Pa_s,3.8",
     ],
 )

@@ -220,6 +220,12 @@ def test_a_time_in_any_ordinary_spelling(text):
     assert table["at"].item() == datetime(2025, 5, 13, 14, 30)
 
 
+def test_a_thousands_separator_is_settled_by_its_column():
+    frame = pd.DataFrame({"T": ["1,150", "950"], "x": ["1,234", "2,345.5"]})
+    table = check_table(frame, Schema("test", (Column("T", low=20), Column("x"))))
+    assert table.to_dict("list") == {"T": [1150, 950], "x": [1234, 2345.5]}
+
+
 def test_headers_can_be_mapped(read):
     assert_frame_equal(
         read(CLEAN.replace("burnup_MWd_kgU", "BU"), {"bu": "burnup_MWd_kgU"}), EXPECTED

@@ -122,6 +122,19 @@ def test_our_own_header_wins_over_one_in_another_unit():
     }
 
 
+def test_a_unit_that_a_table_gave_can_be_asked_of_the_next():
+    first = as_table(
+        pd.DataFrame({"T (K)": [300], "rho (pcm)": [5]}), Schema("a", (Column("T"), Column("rho")))
+    )
+    schema = Schema(
+        "b", tuple(Column(name, unit=unit) for name, unit in first.attrs["units"].items())
+    )
+    second = pd.DataFrame({"T (°C)": [100], "rho [pcm]": [5]})
+    assert as_table(second, schema).iloc[0].tolist() == [373.15, 5]
+    with pytest.raises(InputError, match="'cents' is not a known unit"):
+        as_table(second.rename(columns={"rho [pcm]": "rho [cents]"}), schema)
+
+
 def test_pint_knows_every_unit_that_can_be_asked_for():
     for quantity, suffixes in units.SUFFIXES.items():
         ours = units.Unit(quantity, suffixes[0])

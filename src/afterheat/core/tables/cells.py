@@ -1,5 +1,7 @@
 """Numbers from cells as people type them. What could mean two things is refused."""
 
+from collections.abc import Container
+
 import pandas as pd
 import pyarrow as pa
 
@@ -32,10 +34,11 @@ def refuse_errors(cells: pd.DataFrame, name: str) -> None:
     refuse(cells, cells[name].str.fullmatch(SPREADSHEET_ERROR), name, cause)
 
 
-def parse_numbers(cells: pd.DataFrame) -> pd.DataFrame:
+def parse_numbers(cells: pd.DataFrame, at_least_ten: Container[str] = ()) -> pd.DataFrame:
     """Floats from columns of stripped text; NaN where a cell gives no value.
 
-    `1,234` counts as a decimal only if other cells prove the comma to be the decimal mark.
+    `1,234` is a decimal if other cells prove the comma to be the decimal mark. It is over a
+    thousand if its column has such a number as `1,234.5`, or is one of `at_least_ten`.
     """
     cells = cells.copy()
     unusual = [name for name in cells if not cells[name].str.fullmatch(_PLAIN_NUMBER).all()]
@@ -48,7 +51,7 @@ def parse_numbers(cells: pd.DataFrame) -> pd.DataFrame:
         grouped = text.str.fullmatch(r"[+-]?\d{1,3}(?:[ '’]\d{3})+(?:[.,]\d+)?")
         cells[name] = text.mask(grouped, text[grouped].str.replace("[ '’]", "", regex=True))
     if any(cells[name].str.contains(",", regex=False).any() for name in unusual):
-        _use_decimal_points(cells)
+        _use_decimal_points(cells, at_least_ten)
     for name in unusual:
         empty = cells[name].str.lower().isin(NO_VALUE)
         refuse(cells, ~(empty | cells[name].str.fullmatch(_PLAIN_NUMBER)), name, "is not a number")
@@ -56,7 +59,7 @@ def parse_numbers(cells: pd.DataFrame) -> pd.DataFrame:
     return cells.astype("float64[pyarrow]").astype(float)
 
 
-def _use_decimal_points(cells: pd.DataFrame) -> None:
+def _use_decimal_points(cells: pd.DataFrame, at_least_ten: Container[str]) -> None:
     doubtful = {name: cells[name].str.fullmatch(_EITHER_MARK) for name in cells}
     sure = {
         mark: {name: cells[name].str.fullmatch(pattern) & ~doubtful[name] for name in cells}
@@ -65,13 +68,17 @@ def _use_decimal_points(cells: pd.DataFrame) -> None:
     marks = [mark for mark in sure if any(rows.any() for rows in sure[mark].values())]
     for name in cells:
         text = cells[name]
-        settled = text.str.contains(marks[0], regex=False) & (len(marks) == 1) if marks else False
-        refuse(
-            cells,
-            doubtful[name] & ~pd.Series(settled, index=text.index),
-            name,
-            "could be a decimal or a thousands separator. Use one decimal mark, and no separator",
+        decimal = thousands = pd.Series(False, text.index)
+        if len(marks) == 1:
+            decimal = doubtful[name] & text.str.contains(marks[0], regex=False)
+            if text[sure[marks[0]][name]].str.contains(r"[.,]\d{3}[.,]").any():
+                thousands = doubtful[name] & ~decimal
+        if name in at_least_ten:
+            thousands = thousands | (doubtful[name] & ~decimal & text.str.match(r"\d[.,]"))
+        cause = (
+            "could be a decimal or a thousands separator. Use one decimal mark, and no separator"
         )
-        text = text.mask(sure[","][name], text.str.replace(".", ""))
-        text = text.mask(sure["."][name], text.str.replace(",", ""))
-        cells[name] = text.mask(sure[","][name] | doubtful[name], text.str.replace(",", "."))
+        refuse(cells, doubtful[name] & ~decimal & ~thousands, name, cause)
+        text = text.mask(sure[","][name] | thousands, text.str.replace(".", ""))
+        text = text.mask(sure["."][name] | thousands, text.str.replace(",", ""))
+        cells[name] = text.mask(sure[","][name] | decimal, text.str.replace(",", "."))

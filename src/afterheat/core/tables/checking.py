@@ -30,6 +30,7 @@ def check_table(frame: pd.DataFrame, schema: Schema) -> pd.DataFrame:
     """A copy with the schema's headers, types and units, or an InputError that names the fault.
 
     Other columns are kept as they are. The index counts rows as the user's file does, or from 1.
+    Where a header gives a unit and our column has none, it is kept in `attrs["units"]`, by column.
     """
     table = numbered(frame)
     if schema.layout == "historian":
@@ -97,6 +98,13 @@ def _convert(table: pd.DataFrame, headings: list[Heading], schema: Schema) -> No
         table[list(times)] = parse_times(table[list(times)], formats)
     for name in as_text["text"]:
         table[name] = _text(table, name)
+    given = {
+        h.column.name: h.unit
+        for h in headings
+        if h.unit and h.column.kind == "number" and unit_of(h.column, schema) is None
+    }
+    if given:
+        table.attrs["units"] = table.attrs.get("units", {}) | given
     converted = [
         f"{heading.column.name} from {heading.unit}"
         for heading in headings
@@ -123,7 +131,8 @@ def _numbers(cells: pd.DataFrame, headings: dict[str, Heading], schema: Schema) 
             cells = laboratory.without_traces(cells, headings, schema)
         for name, heading in headings.items():
             cells[name], own_units[name] = _split_off_units(cells, heading, schema)
-        numbers = parse_numbers(cells)
+        large = [name for name, h in headings.items() if (h.column.low or 0) >= 10 and not h.unit]
+        numbers = parse_numbers(cells, large)
     for name, heading in headings.items():
         typed = numbers[name]
         if heading.unit:

@@ -40,7 +40,8 @@ def unit_of(column: Column, schema: Schema) -> Unit | None:
     if column.kind != "number":
         return None
     if column.unit:
-        return unit_in_name("x_" + re.sub(r"\W+", "_", column.unit.replace("%", "_pct")).strip("_"))
+        quantity = next(iter(units.quantities_of(column.unit)), "")
+        return Unit(quantity, column.unit, difference=units.is_difference(column.name))
     if column.name == "relative_sd":
         return Unit("ratio", "fraction")
     named = unit_in_name(column.name)
@@ -137,14 +138,14 @@ class Renamer:
         column = self.schema.column_for(name)
         if column is None and (heading := heading_of(target, self.schema)):
             column, name, unit = heading.column, heading.column.name, heading.unit
-        ours = unit_of(column, self.schema) if column else unit_in_name(name)
+        ours = (unit_of(column, self.schema) if column else None) or unit_in_name(name)
         if not unit and not lettered:
             unit = _unit_in_header(header, ours)
         if ours and ours.quantity == "absolute pressure" and not _ABSOLUTE.search(unit):
             own = ours.pint_name(_unit_in_header(header, ours))
             if own == units.GAUGE or (_GAUGE_WORD.search(header) and not _GAUGE_WORD.search(name)):
                 unit = unit if ours.pint_name(unit) == units.GAUGE else f"{unit or 'Pa'} gauge"
-        if not unit or (column and column.kind == "text" and not unit_in_name(name)):
+        if not unit or (column and column.kind == "text" and ours is None):
             return name
         return f"{name} [{_OVERRULES}{unit}]"
 
@@ -153,12 +154,14 @@ def _unit_in_header(header: str, ours: Unit | None) -> str:
     name, unit = bracketed(header)
     if unit and (ours is None or units.quantities_of(unit) or not _REMARK.fullmatch(unit)):
         return unit
-    for _, ending in endings(name) if ours else ():
+    if ours is None:
+        return "%" if units.names_unit(header, "%") else ""
+    for _, ending in endings(name):
         # A single word that is another quantity's unit, as in `Temp_day`, is only a word.
         foreign = units.quantities_of(ending) and re.search(r"[\s_/]", ending)
-        if (ours and ours.pint_name(ending)) or foreign:
+        if ours.pint_name(ending) or foreign:
             return ending
-    if unit and ours:
+    if unit:
         warn(f"In the header {header}, {unit!r} is not a known unit, so {ours.suffix} is assumed.")
     return ""
 
@@ -233,7 +236,7 @@ def unit_fault(heading: Heading, schema: Schema) -> str | None:
         return f"--column 'THEIRS={column.name} [{spelling}]'"
 
     if ours is None:
-        relative = "sd" in column.name.split("_") and units.names_unit("x_pct", unit)
+        relative = "sd" in column.name.split("_") and units.are_same(unit, "%")
         return "this must be in the value's own unit, not in per cent." if relative else None
     if heading.contradicts_name:
         return f"the name says {ours.suffix}, but the unit says {unit}. Say which: {remedy(unit)}."
@@ -248,8 +251,8 @@ def unit_fault(heading: Heading, schema: Schema) -> str | None:
         if spelling_key(unit) in ("scfm", "scfh") and ours.suffix == "Nm3_h":
             return f"a standard foot is at 60, 68 or 70 °F. Say which: {remedy(unit + ' 68F')}."
         return (
-            f"{unit!r} is not a known unit of {ours.quantity}. If the column is in "
-            f"{ours.suffix}, add {remedy(ours.suffix)}."
+            f"{unit!r} is not a known unit of {ours.quantity or 'this column'}. If the column is "
+            f"in {ours.suffix}, add {remedy(ours.suffix)}."
         )
     return None
 

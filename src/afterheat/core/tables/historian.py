@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from afterheat.core.errors import InputError, refuse, source_of
 from afterheat.core.messages import warn
 from afterheat.core.tables.cells import NO_VALUE
 from afterheat.core.tables.headers import Heading, Renamer, heading_of, overruling_unit
-from afterheat.core.tables.schema import spelling_key
+from afterheat.core.tables.schema import Column, spelling_key
 from afterheat.core.tables.times import parse_times
 from afterheat.core.tables.units import bracketed, names_unit
 
@@ -90,30 +91,39 @@ def _pivoted(frame: pd.DataFrame, fields: dict[str, str], renamer: Renamer) -> p
     repeated = frame.index.isin(given.index[given.duplicated([TIME, "tag"])])
     cause = "differs from an earlier reading of its tag at the same time. If the clocks went back"
     refuse(frame, repeated, fields["value"], f"{cause}, export the times in UTC")
-    used = [tag for tag in tags.unique() if _is_used(tag, renamer)]
-    readings[TIME] = _on_one_clock(readings, used or list(tags.unique()), source_of(frame))
-    readings = readings.sort_values("value", key=lambda text: text == "", kind="stable")
-    readings = readings.drop_duplicates([TIME, "tag"])
-    rows = readings[readings["tag"].isin(used) | (not used)].sort_index().drop_duplicates(TIME)
-    rows = rows.sort_values(TIME)
-    if len(rows) * tags.nunique() > 50 * len(frame) + 100_000:
-        raise InputError(
-            f"{source_of(frame)}: few of its {tags.nunique():,} tags share their times."
-        )
-    readings = readings[readings[TIME].isin(rows[TIME])]
-    wide = readings.pivot(index=TIME, columns="tag", values="value").reindex(columns=tags.unique())
-    wide = wide.fillna("").rename_axis(columns=None).set_axis(rows.index)
-    wide.insert(0, TIME, rows[TIME], allow_duplicates=True)
+    wide = _table_of(readings, renamer, source_of(frame))
     # A column such as the plant's volume may stand beside the readings.
     for header in frame.columns.difference(list(fields.values()), sort=False):
-        if _is_used(header, renamer) and header not in wide:
+        if _column(header, renamer) and header not in wide:
             wide[header] = frame[header]
     wide.attrs = frame.attrs
     return wide
 
 
-def _is_used(header: str, renamer: Renamer) -> bool:
-    return bool(renamer.target(header) or heading_of(header, renamer.schema))
+def _table_of(readings: pd.DataFrame, renamer: Renamer, source: str) -> pd.DataFrame:
+    """A row for each time at which a sensor was read, numbered as that time's first reading."""
+    tags = list(readings["tag"].unique())
+    columns = {tag: _column(tag, renamer) for tag in tags}
+    # A state, such as a valve's, is logged when it changes, and holds until it changes again.
+    states = [tag for tag, c in columns.items() if c and (c.kind == "text" or not c.blank)]
+    sensors = [tag for tag in tags if columns[tag] and tag not in states] or tags
+    readings[TIME] = _on_one_clock(readings, sensors, source)
+    times = readings.loc[readings["tag"].isin(sensors), TIME].drop_duplicates().sort_values()
+    readings = readings[readings[TIME].isin(times) | readings["tag"].isin(states)]
+    if readings[TIME].nunique() * len(tags) > 50 * len(readings) + 100_000:
+        raise InputError(f"{source}: few of its {len(tags):,} tags were read at the same times.")
+    readings = readings[readings["value"] != ""].drop_duplicates([TIME, "tag"])
+    wide = readings.pivot(index=TIME, columns="tag", values="value")
+    wide = wide.reindex(wide.index.union(pd.Index(times)), columns=tags).astype("str")
+    wide[states] = wide[states].ffill()
+    wide = wide.loc[times].fillna("").rename_axis(columns=None).set_axis(times.index)
+    wide.insert(0, TIME, times, allow_duplicates=True)
+    return wide
+
+
+def _column(header: str, renamer: Renamer) -> Column | None:
+    heading = heading_of(renamer.target(header) or header, renamer.schema)
+    return heading.column if heading else None
 
 
 def _with_units(frame: pd.DataFrame, tags: pd.Series, header: str, renamer: Renamer) -> pd.Series:
@@ -147,7 +157,7 @@ def _without_flagged(frame: pd.DataFrame, whole_row: str | None, renamer: Rename
     """A wide log whose tags have a column of flags each, or one for the whole row."""
     if frame.columns.has_duplicates:
         return frame
-    readings = [h for h in frame.columns if _is_used(h, renamer) and bracketed(h)[0] != TIME]
+    readings = [h for h in frame.columns if _column(h, renamer) and bracketed(h)[0] != TIME]
     by_name = {spelling_key(name): h for h in readings for name in (bracketed(h)[0], h)}
     by_name = {
         key.removesuffix("pv").removesuffix("value"): h for key, h in by_name.items()
@@ -160,7 +170,7 @@ def _without_flagged(frame: pd.DataFrame, whole_row: str | None, renamer: Rename
     # A column headed `status` may describe the plant, and not its readings.
     words = _as_text(frame[whole_row]).str.lower().unique() if whole_row else ()
     if whole_row and ("qual" in whole_row.lower() or any(map(_BAD.match, words))):
-        flags[whole_row] = [h for h in readings if _may_be_blank(h, renamer)]
+        flags[whole_row] = [h for h in readings if (c := _column(h, renamer)) and c.blank]
     frame, counts = frame.copy(), []
     for flag, headers in flags.items():
         bad = _flagged(frame, flag)
@@ -171,14 +181,10 @@ def _without_flagged(frame: pd.DataFrame, whole_row: str | None, renamer: Rename
     return frame.drop(columns=list(flags))
 
 
-def _may_be_blank(header: str, renamer: Renamer) -> bool:
-    heading = heading_of(renamer.target(header) or header, renamer.schema)
-    return heading is not None and heading.column.blank
-
-
 def _flagged(frame: pd.DataFrame, header: str) -> pd.Series:
     """Marks the readings whose flag is not good. An empty flag is good."""
-    flags = _as_text(frame[header]).str.lower()
+    typed = _as_text(frame[header])
+    flags = typed.map({flag: normalize("NFKC", flag).lower() for flag in typed.unique()})
     kinds = set(flags.unique()) - {""}
     good = {f for f in kinds if _GOOD.match(f) or (f.isdecimal() and int(f[:9]) in _OPC_GOOD)}
     if re.search("(?i)good", header) or (kinds <= {"true", "false"} and "qual" in header.lower()):

@@ -14,6 +14,7 @@ from afterheat.core.tables.headers import Heading, heading_of, headings_of, over
 from afterheat.core.tables.schema import ROW, Schema
 
 BASIS, GLASS, TEMPERATURE, VISCOSITY = "basis", "glass_id", "temperature_C", "viscosity_Pa_s"
+TURNED = " (as a row for each glass)"
 _NOT_FOUND = r"n\.? ?[dm]\.?|n/d|b\.?d\.?l?\.?|tr\.?|trace|not detected|[-–—]+|< ?(?:lod|loq|m?dl)"
 # A larger detection limit, in per cent, could hide enough to move a viscosity.
 _BELOW_LIMIT = r"[<≤] ?(?:0?[.,]\d+|1(?:[.,]0+)?) ?%?"
@@ -88,7 +89,9 @@ def by_temperature(frame: pd.DataFrame, schema: Schema) -> pd.DataFrame:
     if len(unmeasured := frame.index.difference(table.index)):
         warn(f"{source_of(frame)}: {len(unmeasured)} glass(es) with no viscosity are left out.")
     table.index = pd.RangeIndex(1, len(table) + 1, name=ROW)
-    table.attrs["source"] = f"{source_of(frame)} (as a row for each glass and temperature)"
+    table.attrs["source"] = (
+        f"{source_of(frame).removesuffix(TURNED)} (as a row for each measurement)"
+    )
     return table
 
 
@@ -104,7 +107,7 @@ def _point(header: str, source: str) -> tuple[float, str] | None:
     unit = next((text for text in named if "viscosity" in units.quantities_of(text)), "")
     if not unit and not found["word"]:
         return None
-    if any(text and not units.names_unit(f"x [{text}]", unit) for text in named[1:] if unit):
+    if any(text and not units.are_same(text, unit) for text in named[1:] if unit):
         return None  # such as a viscosity's standard deviation
     if not unit:
         raise InputError(
@@ -113,13 +116,7 @@ def _point(header: str, source: str) -> tuple[float, str] | None:
         )
     degrees = np.array([float(found["degrees"])])
     celsius = units.Unit("temperature", "C").convert(degrees, found["scale"] or "C")[0]
-    unit = (
-        "Pa s"
-        if units.names_unit(VISCOSITY, unit)
-        else "P"
-        if units.names_unit("x_P", unit)
-        else unit
-    )
+    unit = next((usual for usual in ("Pa s", "P", "cP") if units.are_same(usual, unit)), unit)
     return float(celsius), f"{'log10_' if found['log'] else ''}viscosity [{unit}]"
 
 
@@ -132,7 +129,7 @@ def without_traces(
         text = cells[name]
         absent = text.str.fullmatch(_NOT_FOUND, case=False)
         if schema.is_component(heading.column):
-            in_ppm = heading.unit and units.names_unit("x_ppm", heading.unit)
+            in_ppm = units.are_same(heading.unit, "ppm")
             absent |= text.str.fullmatch(r"[<≤] ?\d{1,3}(?:[.,]\d+)?" if in_ppm else _BELOW_LIMIT)
             zeroed += [name] * bool(absent.any())
             cells[name] = text.mask(absent, "0")

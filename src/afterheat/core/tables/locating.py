@@ -23,9 +23,10 @@ _ROWS_ABOVE_HEADER = 50
 _ROWS_BELOW_TABLE = 20
 _WORD = re.compile(r"[^\W\deE]|^[eE]")  # a letter that is not an exponent's
 _VALUE = re.compile(r"(?!1/[^\W\d]|1$)[<>≤+−-]? ?[.,]?\d")  # a number or a date, not 1/cm
+_FIGURES = re.compile(r"[<+−-]?[.,]?\d[-+\d.,:/ eETZ]*(?:[AP]M|%)?")
 _DECIMAL = re.compile(r"-?[0-9]+(?:[.,][0-9]+)?")
 _NO_UNIT = re.compile(r"(?i)[-–—/1]*|n/?a|none|units?:?|text|id|name|dimensionless|unitless")
-_DATE_FORMAT = re.compile(r"(?i)(?:dd?|mm?|yy(?:yy)?)\W(?:dd?|m+)\W.*|date|time|utc|local")
+_DATE_FORMAT = re.compile(r"(?i)(?:dd?|mm?|yy(?:yy)?)\W(?:dd?|m+)\W.*|utc|local")
 _TOTAL = r"(?:grand |sub-?)?totals?|sum|summe|summa|gesamt|σ"
 _STATISTIC = (
     r"mean|average|avg|median|min(?:imum)?|max(?:imum)?|count|st(?:an)?d(?:ard)?\W*(?:dev\w*)?"
@@ -50,8 +51,8 @@ def table_in(path: Path, sheets: Sequence[Sheet], renamer: Renamer) -> tuple[pd.
     place = _header_place(path, sheets, renamer)
     sheet, start = place.sheet, place.position
     if place.sideways:
-        grid, above = _turned(sheet.grid(max(map(len, sheet.top))), start, renamer)
-        frame = _frame(f"{path} (as a row for each glass)", grid, 0, False, renamer)
+        grid, above = _turned(path, sheet.grid(max(map(len, sheet.top))), start, renamer)
+        frame = _frame(f"{path}{laboratory.TURNED}", grid, 0, False, renamer)
         return frame, above
     width = max(position for position, cell in enumerate(sheet.top[start], 1) if cell)
     frame = _frame(str(path), sheet.grid(width), start, sheet.is_text, renamer)
@@ -110,11 +111,23 @@ def _column_name(cell: str, renamer: Renamer) -> str | None:
     return historian.FIELDS.get(spelling_key(units.bracketed(cell)[0])) if is_log else None
 
 
-def _turned(grid: Grid, labels: int, renamer: Renamer) -> tuple[Grid, str]:
+def _turned(path: Path, grid: Grid, labels: int, renamer: Renamer) -> tuple[Grid, str]:
     """A sheet with its glasses in columns as one with them in rows, and the text above it."""
     rows = [grid.row(index)[labels:] for index in range(len(grid))]
     names = [row and _column_name(renamer.target(row[0]) or row[0], renamer) for row in rows]
     first = next(n for n, row in enumerate(rows) if names[n] and len(row) > 1)
+    # A column of remarks, with no amount in it, is not a glass.
+    amounts = list(zip_longest(*(row for row, name in zip(rows, names, strict=True) if name)))
+    remarks = [
+        n
+        for n, cells in enumerate(amounts)
+        if n and not any(_VALUE.match(c) or units.quantities_of(c) for c in cells if c)
+    ]
+    if listed := [cell for n in remarks for cell in [r[n] for r in rows if any(r[n : n + 1])][:1]]:
+        warn(f"Columns of {path} that are not used: {', '.join(listed)}.")
+    if len(amounts) - len(remarks) < 2:
+        raise InputError(f"{path} names components, but gives no amounts beside them.")
+    rows = [[cell for n, cell in enumerate(row) if n not in remarks] for row in rows]
     width = len(rows[first])
     start = next(n for n, row in enumerate(rows) if len(row) >= width)
     title = "\n".join(cell for row in rows[: start + 1] for cell in row)
@@ -186,7 +199,7 @@ def _with_units(source: str, grid: Grid, start: int, renamer: Renamer) -> tuple[
     header = [" ".join(cell.split()) for cell in grid.row(start)]
     near = [grid.row(index) for index in range(start + 1, min(start + 14, len(grid)))]
     wordy = next((n for n, row in enumerate(near) if any(map(_VALUE.match, row))), 0)
-    numeric = {n for row in near[wordy:] for n, cell in enumerate(row) if _VALUE.match(cell)}
+    numeric = {n for row in near[wordy:] for n, cell in enumerate(row) if _FIGURES.fullmatch(cell)}
 
     def known_units(row: list[str]) -> int:
         return sum(bool(units.quantities_of(_unit(c))) for n, c in enumerate(row) if n in numeric)
@@ -269,9 +282,7 @@ def _has_gap(grid: Grid, data: IntArray, index: int) -> bool:
     for cell, *others in zip_longest(grid.row(index), *above, fillvalue=""):
         if all(others) and not _unit(cell) and cell != "1":
             return True
-        if _SUMMARY_LABEL.fullmatch(cell) and all(
-            re.fullmatch(r"[-\d.,:/ eET+]+", c) for c in others
-        ):
+        if _SUMMARY_LABEL.fullmatch(cell) and all(map(_FIGURES.fullmatch, others)):
             return True
     return False
 

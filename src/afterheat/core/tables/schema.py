@@ -25,7 +25,8 @@ class Column:
     low, high : float, optional
         Inclusive bounds. `hint` follows the message when one is broken.
     unit : str, optional
-        For a name that does not end in its unit, such as `"kg"`.
+        For a name that does not end in its unit, such as `"kg"`. A header with another unit is
+        converted, or refused if either unit is unknown.
     aliases : tuple of str
         Other names, in the same unit.
     """

@@ -157,7 +157,9 @@ class Unit:
 
     def pint_name(self, spelling: str) -> str | None:
         """Pint's name for a spelling, if that is a unit of the same quantity."""
-        return _SPELLINGS[self.quantity].get(_key(spelling))
+        key = _key(spelling)
+        known = _SPELLINGS.get(self.quantity, {}).get(key)
+        return known or (key if key == _key(self.suffix) else None)
 
     def is_same(self, spelling: str) -> bool:
         return self.pint_name(spelling) == self.pint_name(self.suffix)
@@ -183,7 +185,12 @@ def unit_in_name(name: str) -> Unit | None:
     found = _NAME.fullmatch(name)
     if not found:
         return None
-    return Unit(_QUANTITY_OF[found[2]], found[2], "log10" in name, bool(_DIFFERENCE.search(name)))
+    return Unit(_QUANTITY_OF[found[2]], found[2], "log10" in name, is_difference(name))
+
+
+def is_difference(name: str) -> bool:
+    """Whether the column holds differences, which convert without a temperature scale's zero."""
+    return bool(_DIFFERENCE.search(name))
 
 
 def without_unit(name: str) -> str:
@@ -219,14 +226,17 @@ def endings(header: str) -> Iterator[tuple[str, str]]:
             yield text[: gap.start()] + number, text[gap.end() :]
 
 
+def are_same(first: str, second: str) -> bool:
+    """Whether two texts spell one unit."""
+    keys = _key(first), _key(second)
+    known = (names for names in _SPELLINGS.values() if names.get(keys[0]))
+    return keys[0] == keys[1] or any(names[keys[0]] == names.get(keys[1]) for names in known)
+
+
 def names_unit(header: str, spelling: str) -> bool:
-    """Whether a header already ends in this unit, or in another spelling of it."""
-    key = _key(spelling)
-    for unit in (bracketed(header)[1], *(unit for _, unit in endings(header))):
-        own = _key(unit)
-        if own == key or any(of.get(own, 0) == of.get(key) != "" for of in _SPELLINGS.values()):
-            return True
-    return False
+    """Whether a header already ends in this unit."""
+    own = (bracketed(header)[1], *(unit for _, unit in endings(header)))
+    return any(are_same(unit, spelling) for unit in own)
 
 
 def basis_of(spelling: str) -> str | None:
