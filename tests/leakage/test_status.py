@@ -116,6 +116,13 @@ def test_a_thermometer_that_drifts_from_the_others_is_left_out(plant):
     assert days.loc[10, RATE] == pytest.approx(2, abs=0.25)
 
 
+def test_a_drifting_thermometer_is_told_from_its_zone(simulated, plant):
+    log = simulated(days=12, thermometers=18)
+    days = days_of(with_fault(log, FAULTS["drifting thermometer"], np.random.default_rng(3)), plant)
+    assert "drifting sensor: temperature_C_1 " in days.loc[12, "events"]
+    assert not days_of(log, plant)["events"].str.contains("drifting").any()
+
+
 @pytest.mark.parametrize("fault", ["drifting gauge", "drifting meter"])
 @pytest.mark.parametrize("seed", range(4))
 def test_a_drifting_instrument_hides_no_leak(plant, fault, seed):

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.special import log_ndtr, ndtr, softmax
 from threadpoolctl import ThreadpoolController
 
-from afterheat.core.arrays import BoolArray, FloatArray
+from afterheat.core.arrays import FloatArray
 from afterheat.core.statistics.intervals import LEVEL
 from afterheat.leakage import hypotheses
 from afterheat.leakage.bank import (
@@ -53,8 +53,9 @@ _LATE_HOUR = 16.0
 # Until a cycle is on record, the interval and the status take thermometers that miss much of the
 # heat-up to be this much likelier than the estimate does. Even odds cover too little.
 _FIRST_CYCLE_ODDS = 3.0
-# The estimate is the bank's until the log leaves its assumptions less than this chance.
-_LEAST_BANK_CHANCE = 0.05
+# The estimate is the bank's, unless the departures from its assumptions leave less than this chance
+# on one side of it.
+_LEAST_SIDE_CHANCE = 0.15
 
 
 @dataclass
@@ -104,7 +105,7 @@ def estimate_days(
     for day, points in enumerate(daily_points(curve, settings.outage_hours)):
         if points:
             bank, record = _read_day(memory, record, points, settings, curve)
-            others = departures(record, bank, air_per_kelvin(curve), settings)
+            others = departures(record, bank, air_per_kelvin(curve), limit_Nm3_h, settings)
             record.mark(memory.bank)
             odds = 1.0 if len(memory.cycles) else _FIRST_CYCLE_ODDS
             steps = np.count_nonzero(record.steps[-len(points) :])
@@ -164,13 +165,13 @@ class _Posterior(NamedTuple):
     chance: FloatArray
     mean: FloatArray
     sd: FloatArray
-    changed: BoolArray
+    lasting: FloatArray
 
     def above(self, limit: float) -> tuple[float, float]:
         """The chance that the leak exceeds the limit; and that it does so with no late change."""
         z = self.mean / self.sd
         chances = self.chance * np.exp(log_ndtr(z - limit / self.sd) - log_ndtr(z))
-        return chances.sum(), chances @ ~self.changed
+        return chances.sum(), chances @ self.lasting
 
     def exceeded_with(self, *chances: float) -> FloatArray:
         """The leaks that are exceeded with these chances, by bisection."""
@@ -193,7 +194,8 @@ def _summary(
     sd = np.hypot(np.sqrt(bank.covariance[LEAK, LEAK]), settings.volume_relative_sd * mean)
     log_weight = bank.log_weight + log_ndtr(mean / sd)
     weights = softmax(log_weight + np.log(odds) * HEAT_ERROR_OF[bank.model])
-    linear = _Posterior(weights, mean, sd, hypotheses.is_opening(bank))
+    changed = hypotheses.is_opening(bank)
+    linear = _Posterior(weights, mean, sd, 1.0 - changed)
     bank_chance = max(1 - others.chance.sum(), 0)
     if weights @ mean > settings.gross_leak_Nm3_h:
         # The departures' priors do not reach so far.
@@ -201,18 +203,19 @@ def _summary(
     others = others._replace(sd=np.hypot(others.sd, settings.volume_relative_sd * others.mean))
     parts = zip(linear._replace(chance=bank_chance * weights), others, strict=True)
     whole = _Posterior(*map(np.concatenate, parts))
-    trusted = bank_chance >= _LEAST_BANK_CHANCE
-    (rate,) = (linear._replace(chance=softmax(log_weight)) if trusted else whole).exceeded_with(0.5)
+    (rate,) = linear._replace(chance=softmax(log_weight)).exceeded_with(0.5)
+    if not (trusted := abs(whole.above(rate)[0] - 0.5) <= 0.5 - _LEAST_SIDE_CHANCE):
+        (rate,) = whole.exceeded_with(0.5)
     bounds = np.array([each.exceeded_with(1 - _TAIL, _TAIL) for each in (whole, linear)])
     # Cut off at zero, equal tails would never reach a tight containment's true value.
     if bank.weights @ ndtr(-mean / sd) > _TAIL:
         bounds[[trusted, True], 0] = 0.0
     parasitic = weights @ (bank.mean[PARASITIC] + bank.mean[WANDER])
-    interval = [rate, min(bounds[0, 0], rate), max(bounds[0, 1], rate), *bounds[1]]
     return [
-        *interval,
+        rate,
+        *bounds.ravel(),
         *whole.above(limit),
         *linear.above(limit),
-        weights @ linear.changed,
+        weights @ changed,
         parasitic,
     ]

@@ -27,17 +27,17 @@ from scipy.special import log_ndtr, softmax
 from afterheat.core.arrays import BoolArray, FloatArray, IntArray
 from afterheat.leakage import bank as kalman
 from afterheat.leakage.bank import Bank, Point
-from afterheat.leakage.mass import LEAK_EXPONENTS, TYPICAL_HPA, TYPICAL_K
+from afterheat.leakage.mass import CYCLE_SHARE, LEAK_EXPONENTS, TYPICAL_HPA, TYPICAL_K
 from afterheat.leakage.settings import EstimatorSettings
 
 WINDOW_DAYS = 14
 _EXPONENT_CHANCES = np.array([0.52, 0.1, 0.12, 0.08, 0.18])  # of each of the LEAK_EXPONENTS
 _ONE_SIDED_CHANCE = 0.3
-# The prior scale of an outward flow of its own, as a share of a symmetric leak's.
-_OUTWARD_SCALE = 0.4
+# The prior scale of an outward flow of its own: in limits, and at least, in a symmetric leak's.
+_OUTWARD_LIMITS, _LEAST_OUTWARD_SCALE = 2.0, 0.1
 # A drift's standard deviations: a gauge's, and a flow's as a share of the air that it has to carry.
 _GAUGE_HPA_DAY, _FLOW_SHARE_DAY, _LEAST_FLOW_NM3_H = 0.4, 0.01, 5.0
-_DRIFT_FROM_THE_START, _DRIFTS_PER_DAY, _STEPS_PER_DAY, _CHANGE_AT_VENTING = 0.3, 0.01, 0.0004, 0.05
+_DRIFT_FROM_THE_START, _DRIFTS_PER_DAY, _STEPS_PER_DAY, _CHANGE_AT_VENTING = 0.3, 0.01, 0.0004, 0.1
 # A window is halved while its best chi-square lies this many standard deviations too high.
 _MISFIT = 5.0
 
@@ -75,12 +75,16 @@ class Record:
 
 
 class Departures(NamedTuple):
-    """Each model's posterior chance, and its outward leak before the cut at zero, Nm3/h."""
+    """Each model's posterior chance, and its outward leak before the cut at zero, Nm3/h.
+
+    `lasting` is each model's weight in the all-clear's stricter test: 0 for a leak that has just
+    changed, which no log can exclude, and otherwise 1 or more.
+    """
 
     chance: FloatArray
     mean: FloatArray
     sd: FloatArray
-    changed: BoolArray
+    lasting: FloatArray
 
 
 class _Models(NamedTuple):
@@ -89,26 +93,31 @@ class _Models(NamedTuple):
     chance: FloatArray
     columns: IntArray
     scales: FloatArray
-    changed: BoolArray
+    lasting: FloatArray
     in_bank: BoolArray
 
 
 def departures(
-    record: Record, bank: Bank, Nm3_per_K: float, settings: EstimatorSettings
+    record: Record, bank: Bank, Nm3_per_K: float, limit: float, settings: EstimatorSettings
 ) -> Departures:
     """The models that the bank lacks. What their chances leave of 1 is the bank's own."""
     priors = [prior for prior in record.priors if prior.position < len(record.points) - 1]
     if not priors:
-        return Departures(*np.empty((3, 0)), np.empty(0, dtype=bool))
+        return Departures(*np.empty((4, 0)))
     while True:
-        found, misfit = _fit(record, priors, bank, Nm3_per_K, settings)
+        found, misfit = _fit(record, priors, bank, Nm3_per_K, limit, settings)
         if misfit <= _MISFIT or len(priors) <= 2:
             return found
         priors = priors[len(priors) // 2 :]
 
 
 def _fit(
-    record: Record, priors: list[Prior], bank: Bank, Nm3_per_K: float, settings: EstimatorSettings
+    record: Record,
+    priors: list[Prior],
+    bank: Bank,
+    Nm3_per_K: float,
+    limit: float,
+    settings: EstimatorSettings,
 ) -> tuple[Departures, float]:
     """Fit every model to the changes between points, from the first prior on."""
     first = priors[0]
@@ -123,7 +132,7 @@ def _fit(
     gains = np.diff(points.balance_Nm3) - nuisance @ first.mean[_NUISANCE]
 
     daily = np.array([prior.position - first.position for prior in priors])
-    regressors, models = _models(steps, daily, Nm3_per_K, settings)
+    regressors, models = _models(steps, daily, Nm3_per_K, limit, settings)
     used = np.abs(steps.release_Nm3) <= kalman.NO_RELEASE_NM3
     root = cholesky(covariance[np.ix_(used, used)], lower=True, check_finite=False)
     both = np.column_stack([regressors, gains])[used]
@@ -141,7 +150,7 @@ def _fit(
     log_chance = np.log(models.chance) - (chi_square + np.linalg.slogdet(precision)[1]) / 2
     chance = softmax(log_chance + log_positive + log_ndtr(mean / np.sqrt(variance)))
     own, scale, count = ~models.in_bank, scales[:, _LEAK], max(used.sum(), 1)
-    found = (chance, mean * scale, np.sqrt(variance) * scale, models.changed)
+    found = (chance, mean * scale, np.sqrt(variance) * scale, models.lasting)
     misfit = (chi_square.min() - count) / np.sqrt(2 * count)
     return Departures(*(values[own] for values in found)), misfit
 
@@ -161,14 +170,15 @@ def _error_covariance(points: Point, bank: Bank, Nm3_per_K: float) -> FloatArray
 
 
 def _models(
-    steps: Point, daily: IntArray, Nm3_per_K: float, settings: EstimatorSettings
+    steps: Point, daily: IntArray, Nm3_per_K: float, limit: float, settings: EstimatorSettings
 ) -> tuple[FloatArray, _Models]:
     """The regressors, and every model as a choice of four: the leak, its inward flow, an event's.
 
     An event begins at a day's first step (`daily`) or at a venting.
     """
     hours, laws = np.asarray(steps.step_hours), len(LEAK_EXPONENTS)
-    vented = np.flatnonzero(np.asarray(steps.release_Nm3) < -kalman.NO_RELEASE_NM3)[-3:]
+    cycle_release_Nm3 = CYCLE_SHARE * Nm3_per_K * TYPICAL_K
+    vented = np.flatnonzero(np.asarray(steps.release_Nm3) < -cycle_release_Nm3)[-3:]
     onsets = np.concatenate([daily, vented])
     after = np.arange(len(hours))[:, None] >= onsets
     constant = after * hours[:, None]
@@ -196,7 +206,16 @@ def _models(
     law, one_sided = shape % laws, shape >= laws
     drift, step, change = (kind == name for name in ("drift", "step", "change"))
 
-    leak_sd = settings.leak_sd_Nm3_h * np.where(one_sided, _OUTWARD_SCALE, 1)
+    outward_sd = max(_OUTWARD_LIMITS * limit, _LEAST_OUTWARD_SCALE * settings.leak_sd_Nm3_h)
+    # A valve that has been worked may no longer seat. So once the pressure is positive again, the
+    # all-clear is as wary of a new leak as it is at a start-up.
+    age, tested = constant.sum(axis=0), steps.outward_h[:, 0] @ after > 1
+    lasting = np.where(
+        np.arange(len(onsets)) < len(daily),
+        age > 24 * settings.held_days,
+        (tested & (age > 24)) / _CHANGE_AT_VENTING,
+    )
+    leak_sd = np.where(one_sided, outward_sd, settings.leak_sd_Nm3_h)
     gauge_sd = _GAUGE_HPA_DAY / 24 * Nm3_per_K * TYPICAL_K / TYPICAL_HPA
     flow_sd = _FLOW_SHARE_DAY * max(np.sum(steps.inflow_Nm3) / hours.sum(), _LEAST_FLOW_NM3_H)
     event_column = np.where(change, before_at + onset * 2 * laws + shape, constant_at + onset)
@@ -208,7 +227,7 @@ def _models(
         scales=np.column_stack(
             [leak_sd, one_sided * settings.leak_sd_Nm3_h, event_sd, drift * flow_sd]
         ),
-        changed=change,
+        lasting=np.where(change, lasting[onset], 1.0),
         in_bank=~one_sided & (law < kalman.LAWS) & ~drift,
     )
 

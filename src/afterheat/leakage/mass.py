@@ -21,7 +21,7 @@ TYPICAL_K, TYPICAL_HPA = 300.0, 1013.25
 _SETTLING_HOURS = 1.0
 _SCATTER_SLOTS = 144
 # A release of this share of the air, some 10 hPa, ends a cycle.
-_CYCLE_SHARE = 0.01
+CYCLE_SHARE = 0.01
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class MassCurve:
 
     @property
     def cycle_release_Nm3(self) -> float:
-        return _CYCLE_SHARE * self.content_Nm3
+        return CYCLE_SHARE * self.content_Nm3
 
     @property
     def Nm3_per_hPa(self) -> float:

@@ -95,7 +95,7 @@ def log_figure(analysis: Analysis, true_Nm3_h: float | None = None) -> Figure:
         mass.vlines(
             vents, 0, 1, COLORS[4], ":", transform=whole_height, label="venting or sudden loss"
         )
-        mass.legend(loc="upper left")
+        mass.legend()
     pressure.set_ylabel("Inside minus outside (hPa)")
     mass.set_ylabel("Dry air held, less what was\nmetered in or vented (Nm³)")
     top = max(2 * limit, 1.3 * days[RATE].max())

@@ -8,6 +8,7 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
+from scipy.spatial.distance import cdist
 
 from afterheat.core.arrays import BoolArray, FloatArray, IntArray
 from afterheat.leakage.clock import Event, day_of, stretches
@@ -24,6 +25,7 @@ _STUCK_CHANCE = 1e-6
 # The gauge is stuck once it has missed so many of its own least steps, and this much at least.
 _MISSED_STEPS, _MISSED_HPA, _COARSEST_STEP_HPA = 3.0, 1.0, 1.0
 _DRIFT_DAYS, _LEAST_DRIFT_K = (2, 4, 8), 0.3
+_NEIGHBOUR_DAYS, _NEIGHBOUR_FACTOR = 6, 5.0
 _REPORTED_BLANK_HOURS = 2.0
 
 
@@ -47,7 +49,7 @@ def screen(
     astray = drifting = np.zeros_like(blank)
     if kind in _JUMP and len(names) >= 3:
         astray = _astray(values, hours, _JUMP[kind], outage_hours)
-    if kind == TEMPERATURE and len(names) >= 3:
+    if kind == TEMPERATURE and len(names) >= 4:
         drifting = _drifting(np.where(stuck | astray, np.nan, values), hours, outage_hours)
     faults = (
         (blank, "failed sensor", "gives no reading", _REPORTED_BLANK_HOURS),
@@ -151,32 +153,58 @@ def _stuck(
 
 
 def _drifting(values: FloatArray, hours: FloatArray, outage_hours: float) -> BoolArray:
-    """Readings of a thermometer whose daily means have moved steadily away from all the others'.
-
-    Zones warm at their own pace, so the gap to the nearest other thermometer must be well beyond
-    the range of the rest, now and on earlier days; the more so, the fewer there are. The verdict
-    lasts until an outage.
-    """
+    """Readings of a thermometer whose daily means have drifted, from then until an outage."""
     found = np.zeros(values.shape, dtype=bool)
-    factor = 1.5 + 24 / (values.shape[1] - 1) ** 2
     restarts = 1 + np.flatnonzero(np.diff(hours) >= outage_hours)
     for rows in np.split(np.arange(len(values)), restarts):
         daily = pd.DataFrame(filled(values[rows])).groupby(day_of(hours[rows]))
-        means, verdicts = daily.mean().to_numpy(), np.zeros((daily.ngroups, values.shape[1]), bool)
-        for days, sign in product((n for n in _DRIFT_DAYS if n < len(means)), (1, -1)):
-            change, early = (
-                np.nan_to_num(sign * (means[n : len(means) - days + n] - means[:-days]))
-                for n in (days, days // 2)
-            )
-            ordered = np.sort(change)
-            rest = ordered[:, -2] - ordered[:, 0]
-            rest = np.maximum(rest, np.cumsum(rest) / (1 + np.arange(len(rest))))
-            allowed = factor * rest + 0.3 * np.abs(np.median(change, axis=1))
-            far = change - ordered[:, [-2]] > np.maximum(allowed, _LEAST_DRIFT_K)[:, None]
-            whole, half = (each - np.median(each, 1, keepdims=True) for each in (change, early))
-            verdicts[days:] |= far & (np.abs(2 * half - whole) < whole / 2)
+        means = daily.mean().to_numpy()
+        verdicts = _leaves_the_rest(means) | _leaves_its_neighbours(means)
         found[rows] = np.maximum.accumulate(verdicts)[daily.ngroup()]
     return found & ~np.isnan(values)
+
+
+def _leaves_the_rest(means: FloatArray) -> BoolArray:
+    """The days by which a thermometer has moved steadily beyond all the others.
+
+    Zones warm at their own pace, so its lead must be well beyond the range of the rest, now and on
+    earlier days; the more so, the fewer there are.
+    """
+    verdicts, factor = np.zeros(means.shape, dtype=bool), 1.5 + 50 / (means.shape[1] - 1) ** 2
+    for days, sign in product((n for n in _DRIFT_DAYS if n < len(means)), (1, -1)):
+        change, early = (
+            np.nan_to_num(sign * (means[n : len(means) - days + n] - means[:-days]))
+            for n in (days, days // 2)
+        )
+        ordered = np.sort(change)
+        rest = ordered[:, -2] - ordered[:, 0]
+        rest = np.maximum(rest, np.cumsum(rest) / (1 + np.arange(len(rest))))
+        allowed = factor * rest + 0.3 * np.abs(np.median(change, axis=1))
+        far = change - ordered[:, [-2]] > np.maximum(allowed, _LEAST_DRIFT_K)[:, None]
+        whole, half = (each - np.median(each, 1, keepdims=True) for each in (change, early))
+        verdicts[days:] |= far & (np.abs(2 * half - whole) < whole / 2)
+    return verdicts
+
+
+def _leaves_its_neighbours(means: FloatArray) -> BoolArray:
+    """The same where each zone has several thermometers, however unlike the zones are.
+
+    Every other thermometer then follows a neighbour closely. This one follows none, though it
+    would but for a straight line.
+    """
+    verdicts, days = np.zeros(means.shape, dtype=bool), np.arange(_NEIGHBOUR_DAYS)
+    days = (days - days.mean()) / np.linalg.norm(days - days.mean())
+    for last in range(len(days) - 1, len(means)):
+        courses = means[last + 1 - len(days) : last + 1].T
+        courses = np.nan_to_num(courses - courses.mean(axis=1, keepdims=True))
+        nearest, but_for_a_line = (
+            np.sort(cdist(each, each))[:, 1]
+            for each in (courses, courses - np.outer(courses @ days, days))
+        )
+        *_, usual, worst = np.sort(nearest)
+        far = worst > max(_NEIGHBOUR_FACTOR * usual, 2 * _LEAST_DRIFT_K)
+        verdicts[last] = far & (nearest == worst) & (but_for_a_line <= usual)
+    return verdicts
 
 
 def _astray(values: FloatArray, hours: FloatArray, jump: float, outage_hours: float) -> BoolArray:
