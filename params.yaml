@@ -110,27 +110,36 @@ bram:
       - {start: "2005-06-01", end: "2007-07-31", burnup_MWd_kgU: [0.22, 0.31]}
       - {start: "2013-08-01", end: "2015-10-31", burnup_MWd_kgU: [0.22, 0.31]}
       - {start: "2016-01-01", end: "2018-03-31", burnup_MWd_kgU: [0.23, 0.32]}
-  depletion_table: null         # your own code's table, in place of the built-in graphite cell
+  burnup_spread: [0, 0.8]       # relative sd of burnup over a batch's fuel, where it declares none
+  reactor: null                 # graphite; or {reactor_type: PWR, lattice: 15x15, enrichment_wt_pct: 4.0}
+  depletion_table: null         # your own code's table of that reactor, in place of the built-in cell
   material: null                # which of that table's materials, if it has several
   wide_cooling_margin_years: 5  # wide priors move each discharge this far beyond its window
   weights: evidence             # of histories in the plutonium total: evidence, or loo (the paper)
   reproduce_paper: true         # its ratio selection and figures 2 to 6, when there is no --data
-  data:                         # the built-in graphite cell
-    specific_power_W_gU: 0.45   # 22.5 MW in 50 t
-    burnup_MWd_kgU: [0.005, 3]
+  data:                         # the built-in cells
+    specific_power_W_gU: 0.45   # graphite: 22.5 MW in 50 t
+    burnup_MWd_kgU: [0.005, 3]  # graphite
     burnups: 32
     cooling_times: 26           # per burnup, from 0 to 100 years
-    draws: 200                  # of nuclear data and of the four assumed spreads below
-    power_sd: 0.3               # relative, as are the last two
-    temperature_sd_K: 50
+    draws: 200                  # of nuclear data and of the assumed deviations below
+    power_sd: 0.3               # relative, as are those of pitch and burnup
+    temperature_sd_K: 50        # of the graphite
     pitch_sd: 0.02
     burnup_sd: 0.02             # energy per fission
-  errors:                       # relative standard deviations, all assumed
+    light_water:
+      burnup_MWd_kgU: [1, 80]
+      fuel_temperature_sd_K: 100
+      boron_sd_ppm: 200         # in a PWR
+      void_sd: 0.2              # in a BWR
+      enrichment_sd: 0.05       # relative: a batch's rods and zones differ from the one that is named
+  errors:                       # assumed; each _sd is a relative standard deviation
     likelihood: correlated      # or paper: independent errors of paper_sd, and nothing else
     paper_sd: 0.05
     measurement_sd: 0.02        # of a ratio that has no relative_sd
-    model_sd: 0.05              # of each nuclide, beyond what the draws show
-    plutonium_sd: 0.03          # likewise, of the plutonium per unit burnup
+    model_sd: 0.05              # of a nuclide with no record against assays, beyond what the draws show
+    plutonium_sd: 0.03          # of the plutonium per unit burnup, beyond what the draws show
+    light_water_tail_dof: 4     # the test allows for Student's tails there, as assays show; or null
     contamination_probability: 0.2     # that the sample holds an element from natural sources
     contamination_g_tU: [0.001, 100000]  # and then how much, log-uniform: up to swamping any burnup
   sampler:
@@ -145,9 +154,9 @@ bram:
   consistency:
     false_alarm_rate: 0.05
     power: 0.95                 # at which a misdeclaration counts as detectable
-    honest_simulations: 4000
+    honest_simulations: 4000    # at each of the least favourable histories
     false_simulations: 200      # for each size of misdeclaration
-    prior_points: 256
+    prior_points: 256           # histories that stand for all those that a declaration allows
 
 viscosity:
   base: sciglass # what --data is added to; none trains on your glasses alone

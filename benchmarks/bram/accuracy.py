@@ -7,8 +7,9 @@ import pandas as pd
 
 from afterheat.bram.inference.kernels import batch_amounts
 from afterheat.bram.ratios import INPUTS, PAPER_RATIOS, nuclides_of
-from afterheat.bram.simulator import NOMINAL, cooled_grams, log_amounts, operation
-from afterheat.bram.surrogates import score_surrogates, tabulate
+from afterheat.bram.simulator import cooled_grams, log_amounts, operation
+from afterheat.bram.surrogates import score_surrogates
+from afterheat.bram.uneven_core import tabulate
 from afterheat.core.statistics.intervals import rmse
 from afterheat.depletion.irradiation import irradiate
 from benchmarks.bram.bench import default_bench
@@ -20,14 +21,14 @@ POINTS = 200
 def surrogate_accuracy(folder: Path) -> pd.DataFrame:
     """Random burnups over the whole domain; half of the cooling times are under a year."""
     bench, rng = default_bench(), np.random.default_rng(2)
-    surrogate = bench.surrogate
+    surrogate = bench.fuel.surrogate
     least, most = np.log(surrogate.domain[0])
     burnups = np.exp(rng.uniform(least, most, POINTS))
     half = POINTS // 2
     years = np.append(rng.uniform(1, 100, half), np.exp(rng.uniform(np.log(0.003), 0, half)))
     truth = []
     for burnup, cooling in zip(burnups, years, strict=True):
-        fuel = irradiate(*operation([burnup], bench.settings.data, NOMINAL)).discharge
+        fuel = irradiate(*operation([burnup], bench.settings)).discharge
         grams = cooled_grams(fuel, np.array([cooling]), surrogate.nuclides[:-1])[0]
         truth.append(np.append(np.log(grams), log_amounts(fuel.cooled(cooling), [])))
     inputs = np.column_stack([burnups, years])
@@ -35,8 +36,9 @@ def surrogate_accuracy(folder: Path) -> pd.DataFrame:
 
     used = [*nuclides_of(PAPER_RATIOS), surrogate.nuclides[-1]]
     columns = [surrogate.nuclides.index(name) for name in used]
-    batches = np.column_stack([inputs, np.ones((POINTS, 2)), np.zeros(POINTS)])
-    tabulated = np.log(batch_amounts(tabulate(surrogate, used, np.ones(len(used))), batches))
+    batches = np.column_stack([inputs, np.ones((POINTS, 2)), np.zeros((POINTS, 2))])
+    lookup = tabulate(surrogate, bench.fuel.by_power, used, np.ones(len(used)))
+    tabulated = np.log(batch_amounts(lookup, batches))
     as_sampled = np.abs(tabulated - np.array(truth)[:, columns])
     beyond = inputs.copy()
     beyond[:half, 0], beyond[half:, 1] = rng.uniform(3.5, 30, half), rng.uniform(120, 1000, half)

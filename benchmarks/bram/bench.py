@@ -1,26 +1,25 @@
 """The default study's parts, set up once for the benchmark cases."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from afterheat.bram.consistency import ConsistencyTest
-from afterheat.bram.data import DEPLETION_FILE, SPREAD_FILE
-from afterheat.bram.depletion_table import with_plutonium
 from afterheat.bram.inference.likelihood import Likelihood
 from afterheat.bram.inference.priors import Prior
-from afterheat.bram.model import Surrogate
 from afterheat.bram.plutonium import PlutoniumAccount
-from afterheat.bram.ratios import PAPER_RATIOS, Ratio
+from afterheat.bram.ratios import PAPER_RATIOS
 from afterheat.bram.settings import DECLARED, SamplerSettings, Settings
-from afterheat.bram.simulator import decay_per_year
-from afterheat.bram.surrogates import Training, fit_surrogate, prepare
-from afterheat.bram.verification import build_likelihood, history_priors
-from afterheat.core.running.datasets import default_data
+from afterheat.bram.study import fuel_model
+from afterheat.bram.surrogates import Training
+from afterheat.bram.verification import FuelModel, history_priors
+from afterheat.core.arrays import BoolArray
+from afterheat.core.running.runner import new_job
 from afterheat.core.settings import load_settings
+from afterheat.core.statistics.intervals import wilson_interval
+from benchmarks.harness import check
 
 SEED = 0
 
@@ -28,24 +27,22 @@ SEED = 0
 @dataclass(frozen=True)
 class Bench:
     settings: Settings
+    fuel: FuelModel
     training: Training
-    surrogate: Surrogate
-    spread: pd.DataFrame
     priors: dict[str, Prior]
-    account: PlutoniumAccount
 
-    def likelihood(
-        self, prior: Prior, kind: str = "correlated", ratios: Sequence[Ratio] = PAPER_RATIOS
-    ) -> Likelihood:
+    def likelihood(self, prior: Prior, kind: str = "correlated") -> Likelihood:
         errors = self.settings.errors.model_copy(update={"likelihood": kind})
-        measurement_sd = np.full(len(ratios), errors.measurement_sd)
-        return build_likelihood(ratios, measurement_sd, self.surrogate, self.spread, prior, errors)
+        measurement_sd = np.full(len(PAPER_RATIOS), errors.measurement_sd)
+        return self.fuel.likelihood(PAPER_RATIOS, measurement_sd, prior, errors)
 
-    def test(
-        self, prior: Prior, kind: str = "correlated", ratios: Sequence[Ratio] = PAPER_RATIOS
-    ) -> ConsistencyTest:
-        likelihood, domain = self.likelihood(prior, kind, ratios), self.surrogate.domain
+    def test(self, prior: Prior, kind: str = "correlated") -> ConsistencyTest:
+        likelihood, domain = self.likelihood(prior, kind), self.fuel.surrogate.domain
         return ConsistencyTest(prior, likelihood, domain, self.settings.consistency, SEED)
+
+    @property
+    def account(self) -> PlutoniumAccount:
+        return self.fuel.account(self.settings.fuel_mass_t, SEED)
 
     @property
     def light_sampler(self) -> SamplerSettings:
@@ -61,14 +58,13 @@ class Bench:
 @cache
 def default_bench() -> Bench:
     settings = load_settings("bram", Settings)
-    folder = default_data("bram", settings, SEED)
-    training = prepare(with_plutonium(pd.read_csv(folder / DEPLETION_FILE)), decay_per_year)
-    surrogate = fit_surrogate(training, "simulated")
+    fuel, training = fuel_model(new_job("bram", settings, SEED))
     return Bench(
-        settings,
-        training,
-        surrogate,
-        pd.read_parquet(folder / SPREAD_FILE),
-        history_priors(settings, PAPER_RATIOS, surrogate.domain),
-        PlutoniumAccount(surrogate, settings.fuel_mass_t, SEED),
+        settings, fuel, training, history_priors(settings, PAPER_RATIOS, fuel.surrogate.domain)
     )
+
+
+def rate(name: str, hits: BoolArray, **target: Any) -> dict[str, Any]:
+    """A row for the share of hits, with its 95% interval."""
+    lower, upper = wilson_interval(hits.sum(), len(hits))
+    return check(name, hits.mean(), **target) | {"cases": len(hits), "lower": lower, "upper": upper}

@@ -1,163 +1,168 @@
 """False alarms, power and the plutonium total's coverage, on simulated samples."""
 
-from collections.abc import Callable
-from dataclasses import replace
-from functools import cache, partial
+from functools import partial
+from itertools import product
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from afterheat.bram.consistency import ConsistencyTest
-from afterheat.bram.inference.kernels import BURNUP, COOLING
-from afterheat.bram.inference.likelihood import natural_moles_per_gram
-from afterheat.bram.inference.priors import misstated_prior
-from afterheat.bram.plutonium import PlutoniumAccount, summary
-from afterheat.bram.ratios import PAPER_RATIOS, nuclides_of
-from afterheat.bram.settings import DECLARED, Settings
+from afterheat.bram.inference.kernels import BURNUP, COOLING, SPREAD
+from afterheat.bram.inference.priors import Prior, even_prior, misstated_prior
+from afterheat.bram.plutonium import summary
+from afterheat.bram.settings import DECLARED
 from afterheat.bram.verification import Finding, weighted_posteriors
 from afterheat.core.arrays import BoolArray, FloatArray
-from afterheat.core.parallel import parallel_map
 from afterheat.core.statistics.intervals import interval_metrics, wilson_interval
-from benchmarks.bram.bench import SEED, default_bench
-from benchmarks.bram.simulator import Case, simulate
-from benchmarks.harness import check, resumable
+from benchmarks.bram.bench import SEED, default_bench, rate
+from benchmarks.bram.simulator import World, world
+from benchmarks.harness import resumable
 
-CASES, FITTED_CASES, EDGE_CASES = 600, 200, 100
+CASES, FITTED_CASES = 600, 100
 FIRST_SEED = 10_000
-STATED = {"honest": 1.0, "understated 30%": 0.7, "overstated 30%": 1.3}
-EDGES = {
-    "every discharge on its end date": (COOLING, "low"),
-    "every burnup at the bottom of its range": (BURNUP, "low"),
-    "every burnup at the top of its range": (BURNUP, "high"),
-}
+# Every burnup's place in its range.
+PLACES = {"at the bottom": 0.0, "anywhere": None, "at the top": 1.0}
+SPREADS, TYPICAL_SPREAD = (0.0, 0.45, 0.75), 0.45
+
+Case = tuple[World, FloatArray]
 
 
-def _case(edge: str | None, seed: int) -> Case:
-    """The declared batches, anywhere in their ranges, and then one more core to conceal."""
-    bench, rng = default_bench(), np.random.default_rng(seed)
-    prior = bench.declared
-    batches = prior.at(rng.random((1, prior.unknowns)))[0]
-    if edge:
-        parameter, side = EDGES[edge]
-        batches[:, parameter] = getattr(prior, side)[:, parameter]
-    concealed = batches[-1].copy()
-    concealed[[BURNUP, COOLING]] = rng.uniform(0.22, 0.33), rng.uniform(1, prior.high[0, COOLING])
-    return simulate(
-        np.vstack([batches, concealed]), nuclides_of(PAPER_RATIOS), bench.settings, seed
-    )
+def _cases(spread: float, burnup: float | None = None, cooling: float | None = None) -> list[Case]:
+    """Worlds and true histories, anywhere in the declared ranges unless a place is given."""
+    prior = default_bench().declared.with_range(SPREAD, spread, spread)
+    for parameter, place in {BURNUP: burnup, COOLING: cooling}.items():
+        if place is not None:
+            value = (prior.low + place * (prior.high - prior.low))[:, parameter]
+            prior = prior.with_range(parameter, value, value)
+    histories = prior.at(np.random.default_rng(FIRST_SEED).random((CASES, prior.unknowns)))
+    return [(world(FIRST_SEED + n), batches) for n, batches in enumerate(histories)]
 
 
-@cache
-def _cases(count: int, edge: str | None = None) -> list[Case]:
-    return [_case(edge, seed) for seed in range(FIRST_SEED, FIRST_SEED + count)]
+def _rejected(
+    test: ConsistencyTest, cases: list[Case], natural_g_tU: float | None = None
+) -> BoolArray:
+    observed = np.array([each.log_ratios(batches, natural_g_tU) for each, batches in cases])
+    return test.p_values(observed) <= test.settings.false_alarm_rate
 
 
-def _dirty(cases: list[Case], g_tU: float) -> list[Case]:
-    natural = g_tU * np.array([natural_moles_per_gram(name) for name in cases[0].nuclides])
-    return [replace(case, natural=natural) for case in cases]
+def _finding(test: ConsistencyTest, case: Case) -> Finding:
+    bench = default_bench()
+    settings = bench.settings.model_copy(update={"sampler": bench.light_sampler})
+    return Finding(test, case[0].log_ratios(case[1]), settings, SEED)
 
 
-def _ratios(cases: list[Case], batches: int | None = -1, clean: bool = False) -> FloatArray:
-    return np.array([case.log_ratios(PAPER_RATIOS, batches, clean=clean) for case in cases])
+def _total(finding: Finding) -> dict[str, float]:
+    return finding.total(default_bench().account, weighted_posteriors({DECLARED: finding}).values())
 
 
-def _rate(name: str, hits: BoolArray, **target: Any) -> dict[str, Any]:
-    lower, upper = wilson_interval(hits.sum(), len(hits))
-    return check(name, hits.mean(), **target) | {"cases": len(hits), "lower": lower, "upper": upper}
+def fairness(folder: Path) -> pd.DataFrame:
+    """True declarations, wherever the truth lies in them.
+
+    Where the test passes, the coverage is that of the profile interval alone, which needs no
+    chains. The study's interval contains it, so its own coverage is no less.
+    """
+    bench, rows = default_bench(), []
+    test = bench.test(bench.declared)
+    most = wilson_interval(test.settings.false_alarm_rate * CASES, CASES)[1]
+
+    def covered(case: Case) -> bool:
+        finding = _finding(test, case)
+        if finding.rejected:
+            _, lower, upper = _total(finding).values()
+        else:
+            lower, upper = bench.account.bounds(test, finding.observed)
+        return lower <= case[0].plutonium_kg(case[1]) <= upper
+
+    for (place, burnup), spread in product(PLACES.items(), SPREADS):
+        cases, name = _cases(spread, burnup), f"burnups {place}, spread {spread:g}"
+        rows.append(rate(f"false alarms: {name}", _rejected(test, cases), high=most))
+        rows.append(rate(f"coverage: {name}", np.array(list(map(covered, cases))), low=0.92))
+    for corner in product((0.0, 0.8), (0.0, 1.0), (0.0, 1.0)):
+        name = "false alarms: spread {:g}, burnups at {:g} and cooling at {:g} of their ranges"
+        rows.append(rate(name.format(*corner), _rejected(test, _cases(*corner)), high=most))
+    return pd.DataFrame(rows)
 
 
 def detection(folder: Path) -> pd.DataFrame:
-    """The test alone, which needs no chains."""
-    bench, cases = default_bench(), _cases(CASES)
-    level = bench.settings.consistency.false_alarm_rate
-
-    def alarm(factor: float, kind: str = "correlated") -> Callable[[FloatArray], BoolArray]:
-        test = bench.test(misstated_prior(bench.declared, factor), kind)
-        return lambda observed: test.p_values(observed) <= level
-
-    honest, papers = alarm(1.0), alarm(1.0, "paper")
-    alarms, jeff = honest(_ratios(cases)), np.array([case.evaluation == "JEFF" for case in cases])
-    rows = [
-        _rate("false alarms", alarms, high=wilson_interval(level * CASES, CASES)[1]),
-        _rate("false alarms, ENDF/B cases", alarms[~jeff]),
-        _rate("false alarms, JEFF cases", alarms[jeff]),
-        _rate("false alarms, no contamination", honest(_ratios(cases, clean=True))),
-        *(_rate(f"false alarms, {e}", honest(_ratios(_cases(EDGE_CASES, e)))) for e in EDGES),
-        *(
-            _rate(f"false alarms, {g:g} g/tU of every element", honest(_ratios(_dirty(cases, g))))
-            for g in (0.1, 1, 10, 1000)
-        ),
-        _rate("false alarms, the paper's likelihood", papers(_ratios(cases))),
-        _rate("the same, no contamination", papers(_ratios(cases, clean=True))),
-        _rate("detected: one concealed core", honest(_ratios(cases, None))),
-    ]
-    by_both = {f"false alarms, {e}": (1.0, _cases(EDGE_CASES, e)) for e in list(EDGES)[1:]}
-    by_both |= {f"detected: {n}": (f, cases) for n, f in list(STATED.items())[1:]}
-    for name, (factor, some) in by_both.items():
-        test = bench.test(misstated_prior(bench.declared, factor))
-        hits = test.p_values_at_range_ends(_ratios(some)) <= level
-        rows.append(_rate(f"{name}, by the p-value at the ranges' ends", hits))
-    for name, factor in list(STATED.items())[1:]:
-        false = alarm(factor)
-        rows.append(_rate(f"detected: {name}", false(_ratios(cases)), low=0.95))
-        rows.append(_rate(f"detected: {name}, no contamination", false(_ratios(cases, clean=True))))
-    return pd.DataFrame(rows)
-
-
-def plutonium_coverage(folder: Path) -> pd.DataFrame:
-    """The study's own total for one declared history, from shorter chains than its default."""
+    """The test alone, with burnups anywhere in their ranges."""
     bench = default_bench()
-    settings = bench.settings.model_copy(update={"sampler": bench.light_sampler})
-    tests = {name: bench.test(misstated_prior(bench.declared, f)) for name, f in STATED.items()}
-    tests["honest, the paper's likelihood"] = bench.test(bench.declared, "paper")
-    fit_cases = partial(_totals, tests, bench.account, settings)
-    cases, blocks = _cases(FITTED_CASES), []
-    for first in range(0, FITTED_CASES, 50):
-        parts = [cases[at : at + 25] for at in (first, first + 25)]
-        compute = partial(lambda parts: pd.concat(parallel_map(fit_cases, parts)), parts)
-        blocks.append(resumable(folder / f"{first}.parquet", compute))
+    cases, even, unknown = _cases(TYPICAL_SPREAD), _cases(0.0), bench.declared
+    declared = unknown.with_range(SPREAD, TYPICAL_SPREAD - 0.05, TYPICAL_SPREAD + 0.05)
+
+    def stated(prior: Prior, factor: float) -> ConsistencyTest:
+        return bench.test(misstated_prior(prior, factor))
+
+    honest, halved, close = stated(unknown, 1), stated(unknown, 0.5), stated(declared, 1)
+    papers, rng = bench.test(even_prior(unknown), "paper"), np.random.default_rng(FIRST_SEED)
+    concealing = []
+    for each, batches in cases:
+        core = batches[-1].copy()
+        core[[BURNUP, COOLING]] = rng.uniform(0.22, 0.33), rng.uniform(1, unknown.high[0, COOLING])
+        concealing.append((each, np.vstack([batches, core])))
+    found = {
+        "halved": (_rejected(halved, cases), {"low": 0.9}),
+        "halved, in an even core": (_rejected(halved, even), {}),
+        "understated 30%": (_rejected(stated(unknown, 0.7), cases), {}),
+        "overstated 30%": (_rejected(stated(unknown, 1.3), cases), {}),
+        "one concealed core": (_rejected(honest, concealing), {}),
+        "spread declared, understated 30%": (_rejected(stated(declared, 0.7), cases), {"low": 0.8}),
+        "spread declared, overstated 30%": (
+            _rejected(stated(declared, 1.3), cases),
+            {"low": 0.8, "admitted": 0.5},
+        ),
+        "spread declared, overstated 43%": (_rejected(stated(declared, 1 / 0.7), cases), {}),
+        "spread declared, true at the bottom": (_rejected(close, _cases(TYPICAL_SPREAD, 0.0)), {}),
+        "spread declared, true at the top": (_rejected(close, _cases(TYPICAL_SPREAD, 1.0)), {}),
+        **{
+            f"true, with {g:g} g/tU of every natural element": (_rejected(honest, cases, g), {})
+            for g in (0, 0.1, 1, 10, 1000)
+        },
+        "true, by the paper's assumptions": (_rejected(papers, cases), {}),
+    }
+    return pd.DataFrame(rate(f"rejected: {n}", hits, **aim) for n, (hits, aim) in found.items())
+
+
+def plutonium_intervals(folder: Path) -> pd.DataFrame:
+    """The study's own total, from shorter chains than its default, beside other intervals."""
+    bench, cases = default_bench(), _cases(TYPICAL_SPREAD)[:FITTED_CASES]
+    tests = {
+        "true": bench.test(bench.declared),
+        "halved": bench.test(misstated_prior(bench.declared, 0.5)),
+        "paper": bench.test(even_prior(bench.declared), "paper"),
+    }
+    blocks = [
+        resumable(folder / f"{first}.parquet", partial(_totals, tests, cases[first : first + 25]))
+        for first in range(0, FITTED_CASES, 25)
+    ]
     rows = []
-    for name, group in pd.concat(blocks).groupby("declaration", sort=False):
+    for name, group in pd.concat(blocks).groupby("interval", sort=False):
         found = group.dropna()
-        covered = group["true_kg"].between(group["kg_lower"], group["kg_upper"]).to_numpy()
-        target = {"honest": {"low": 0.92, "high": 0.98}}.get(
-            name, {"low": 0.92} if name in STATED else {}
-        )
-        scores = interval_metrics(found["true_kg"], found["kg_lower"], found["kg_upper"])
+        covered = group["true_kg"].between(group["lower"], group["upper"]).to_numpy()
+        scores = interval_metrics(found["true_kg"], found["lower"], found["upper"])
         rows.append(
-            _rate(f"coverage: {name}", covered, **target)
+            rate(f"coverage: {name}", covered, low=0.92 if name.startswith("default") else None)
             | {key: scores[key] for key in ("interval_width", "interval_score")}
-            | {"no_total": len(group) - len(found), "uninformative": int(group["silent"].sum())}
+            | {"no_total": len(group) - len(found)}
         )
     return pd.DataFrame(rows)
 
 
-def _totals(
-    tests: dict[str, ConsistencyTest],
-    account: PlutoniumAccount,
-    settings: Settings,
-    cases: list[Case],
-) -> pd.DataFrame:
-    rows = []
+def _totals(tests: dict[str, ConsistencyTest], cases: list[Case]) -> pd.DataFrame:
+    account, rows = default_bench().account, []
     for case in cases:
-        observed, true_kg = case.log_ratios(PAPER_RATIOS, -1), case.plutonium_kg[:-1].sum()
-        findings = {name: Finding(test, observed, settings, SEED) for name, test in tests.items()}
-        papers = findings.pop("honest, the paper's likelihood").posterior
+        true, halved, papers = (_finding(tests[name], case) for name in ("true", "halved", "paper"))
         totals = {
-            "honest, the paper's likelihood": account.posterior([(1.0, papers)]),
-            "honest, the declaration alone": account.prior([findings["honest"].posterior.problem]),
+            "default, true declaration": _total(true),
+            "default, halved declaration": _total(halved),
+            "the posterior alone": summary(account.posterior([(1.0, true.posterior)]), "kg"),
+            "the declaration alone": summary(
+                account.prior([true.posterior.problem]), "kg", account.bounds(true.test)
+            ),
+            "the paper's": summary(account.posterior([(1.0, papers.posterior)]), "kg"),
         }
-        for name, finding in findings.items():
-            # The three declarations have the same wide priors, so one fit serves them all.
-            finding.wide = findings["honest"].wide
-            parts = weighted_posteriors({DECLARED: finding})
-            totals[name] = account.posterior(parts.values()) if parts else np.array([np.nan])
-        silent = {name: not (f.rejected or f.informative) for name, f in findings.items()}
-        rows += [
-            {"declaration": name, "true_kg": true_kg, "silent": silent.get(name, False)}
-            | summary(draws, "kg")
-            for name, draws in totals.items()
-        ]
+        for name, total in totals.items():
+            _, lower, upper = total.values()
+            true_kg = case[0].plutonium_kg(case[1])
+            rows.append({"interval": name, "true_kg": true_kg, "lower": lower, "upper": upper})
     return pd.DataFrame(rows)

@@ -8,8 +8,7 @@ import pandas as pd
 from scipy.interpolate import PchipInterpolator
 
 from afterheat.bram.inference.kernels import BURNUP, COOLING
-from afterheat.bram.inference.priors import Prior, misstated_prior
-from afterheat.bram.plutonium import summary
+from afterheat.bram.inference.priors import Prior, even_prior, misstated_prior
 from afterheat.bram.ratios import PAPER_RATIOS, contrasts, element_of, mass_number, nuclides_of
 from afterheat.bram.settings import DECLARED
 from afterheat.bram.simulator import log_amounts
@@ -33,7 +32,10 @@ def reference_grams() -> pd.DataFrame:
 
 
 def other_code(folder: Path) -> pd.DataFrame:
-    """The middle of each of the paper's histories, declared truly and at half its burnups."""
+    """The middle of each of the paper's histories, declared truly and at half its burnups.
+
+    The other code's burnups end at 0.7 MWd/kgU, so the cores are even. That is not declared.
+    """
     bench, grams, rows = default_bench(), reference_grams(), []
     names = nuclides_of(PAPER_RATIOS)
     for name, prior in bench.priors.items():
@@ -46,7 +48,7 @@ def other_code(folder: Path) -> pd.DataFrame:
         rows += _judged(f"{name}, true", prior, observed, true_kg, Verdict.CONSISTENT)
         halved = misstated_prior(prior, 0.5)
         rows += _judged(f"{name}, halved", halved, observed, true_kg, Verdict.INCONSISTENT)
-        papers = bench.test(prior, "paper").p_values(observed[None])[0]
+        papers = bench.test(even_prior(prior), "paper").p_values(observed[None])[0]
         rows.append(check(f"{name}, true: p-value under the paper's likelihood", papers))
     return pd.DataFrame(rows)
 
@@ -56,12 +58,11 @@ def _judged(
 ) -> list[dict[str, Any]]:
     bench = default_bench()
     finding = Finding(bench.test(prior), observed, bench.settings, SEED)
-    total = summary(
-        bench.account.posterior(weighted_posteriors({DECLARED: finding}).values()), "kg"
-    )
+    parts = weighted_posteriors({DECLARED: finding}).values()
+    _, lower, upper = finding.total(bench.account, parts).values()
     return [
         check(f"{name}: the verdict is {expected}", finding.verdict is expected, low=1),
         check(f"{name}: p-value", finding.p_value),
-        check(f"{name}: plutonium's lower bound, kg", total["kg_lower"], high=true_kg),
-        check(f"{name}: plutonium's upper bound, kg", total["kg_upper"], low=true_kg),
+        check(f"{name}: plutonium's lower bound, kg", lower, high=true_kg),
+        check(f"{name}: plutonium's upper bound, kg", upper, low=true_kg),
     ]

@@ -8,9 +8,12 @@ import numpy as np
 import pandas as pd
 
 from afterheat.bram.inference.posterior import Chains, Problem
+from afterheat.bram.inference.priors import even_prior
 from afterheat.bram.inference.pymc_model import sample_pymc
 from afterheat.bram.inference.sampling import convergence, fit
 from afterheat.bram.settings import SamplerSettings
+from afterheat.bram.study import run
+from afterheat.core.running.runner import new_job
 from benchmarks.bram.bench import SEED, default_bench
 from benchmarks.harness import check, timed
 
@@ -22,12 +25,17 @@ def sampling_speed(folder: Path) -> pd.DataFrame:
     """Five batches, in CPU seconds with tuning. Neither side pays for compilation or set-up."""
     bench, rows = default_bench(), []
     sampler = bench.settings.sampler
-    for kind in ("correlated", "paper"):
-        likelihood = bench.likelihood(bench.declared, kind)
-        observed = likelihood.clean_ratios(bench.declared.middle[None])[0]
-        problem = Problem(bench.declared, likelihood, observed)
+    for kind, prior in {"correlated": bench.declared, "paper": even_prior(bench.declared)}.items():
+        likelihood = bench.likelihood(prior, kind)
+        problem = Problem(prior, likelihood, likelihood.clean_ratios(prior.middle[None])[0])
         rows += _race(f"{kind} likelihood", problem, sampler)
     return pd.DataFrame(rows)
+
+
+def study_seconds(folder: Path) -> pd.DataFrame:
+    """The default study in CPU seconds, untracked, once its data are made."""
+    _, seconds = timed(partial(run, new_job("bram", default_bench().settings, SEED)))
+    return pd.DataFrame([check("the default study, seconds", seconds, high=60)])
 
 
 def _race(name: str, problem: Problem, sampler: SamplerSettings) -> list[dict[str, Any]]:

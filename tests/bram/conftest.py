@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from afterheat.bram.data import DRAW, LIBRARY
+from afterheat.bram.data import DRAW, LIBRARY, SLOPE
 from afterheat.bram.ratios import Ratio
 from afterheat.bram.surrogates import fit_surrogate, prepare
-from afterheat.bram.verification import build_likelihood, history_priors
+from afterheat.bram.verification import FuelModel, history_priors
 
 RATIOS = (
     Ratio("Ba134", "Ba137"),
@@ -43,6 +43,16 @@ def toy_table(burnups, years):
     return pd.DataFrame({"burnup_MWd_kgU": burnup, "cooling_years": cooling, **amounts})
 
 
+def toy_by_power():
+    """The toy as the built-in cell, in which only Sm-149 feels the power."""
+    axes = [0.1, 0.3, 1, 2, 4], np.geomspace(0.01, 12, 24), np.append(0, np.geomspace(0.5, 60, 15))
+    names = ["relative_power", "burnup_MWd_kgU", "cooling_years"]
+    table = pd.MultiIndex.from_product(axes, names=names).to_frame(index=False)
+    grams = pd.DataFrame(toy_grams(*table.to_numpy().T[1:]))
+    grams["Sm149"] *= table["relative_power"] ** 0.2
+    return table.join(np.log(grams))
+
+
 @pytest.fixture(scope="session")
 def settings(quick_job):
     return quick_job("bram").settings
@@ -65,16 +75,20 @@ def prior(settings, surrogate):
 
 
 @pytest.fixture(scope="session")
-def likelihood_of(settings, surrogate, prior):
+def fuel(surrogate):
     rng = np.random.default_rng(0)
-    common = rng.normal(size=(101, 1)) * rng.normal(0, 0.03, len(surrogate.nuclides))
-    spread = pd.DataFrame(common + rng.normal(0, 0.02, common.shape), columns=surrogate.nuclides)
-    spread = spread.assign(kind=[LIBRARY] + [DRAW] * 100, burnup_MWd_kgU=0.3)
+    common = rng.normal(size=(102, 1)) * rng.normal(0, 0.03, len(surrogate.nuclides))
+    changes = pd.DataFrame(common + rng.normal(0, 0.02, common.shape), columns=surrogate.nuclides)
+    changes = changes.assign(kind=[LIBRARY, SLOPE] + [DRAW] * 100, burnup_MWd_kgU=0.3)
+    return FuelModel(surrogate, changes, toy_by_power(), pd.Series({SLOPE: 0.04}))
 
+
+@pytest.fixture(scope="session")
+def likelihood_of(settings, fuel, prior):
     def build(ratios=RATIOS, **changes):
         errors = settings.errors.model_copy(update=changes)
         measured = np.full(len(ratios), 0.02)
-        return build_likelihood(ratios, measured, surrogate, spread, prior, errors)
+        return fuel.likelihood(ratios, measured, prior, errors)
 
     return build
 

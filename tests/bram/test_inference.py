@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 from scipy.special import logsumexp
 
-from afterheat.bram import weights as comparison
+from afterheat.bram import weights
 from afterheat.bram.consistency import UNDERSTATEMENTS, ConsistencyTest, Sensitivity
-from afterheat.bram.inference.kernels import BURNUP, CORE_FRACTION, MIXING
+from afterheat.bram.inference.kernels import BURNUP, COOLING, CORE_FRACTION, MIXING, SPREAD
 from afterheat.bram.inference.posterior import Problem
-from afterheat.bram.inference.priors import misstated_prior
-from afterheat.bram.inference.sampling import fit, stacking_weights
+from afterheat.bram.inference.priors import Prior, even_prior, misstated_prior
+from afterheat.bram.inference.sampling import fit
 from afterheat.bram.paper_experiments import burnup_findings, prior_cases
-from afterheat.bram.plutonium import PlutoniumAccount, summary
+from afterheat.bram.plutonium import summary
 from afterheat.bram.verification import Finding, Verdict, weighted_posteriors
 from tests.bram.conftest import toy_grams
 
@@ -20,8 +20,8 @@ def observed(likelihood, prior):
 
 
 @pytest.fixture(scope="module")
-def account(surrogate):
-    return PlutoniumAccount(surrogate, 50.0, seed=0)
+def account(fuel):
+    return fuel.account(50.0, seed=0)
 
 
 @pytest.fixture(scope="module")
@@ -52,31 +52,76 @@ def test_the_chains_agree_with_importance_sampling(by_brute_force):
 def test_the_evidence_is_the_prior_mean_of_the_likelihood(by_brute_force):
     posterior, _, values = by_brute_force
     expected = logsumexp(values) - np.log(len(values))
-    assert comparison.log_evidence(posterior, 0) == pytest.approx(expected, abs=0.1)
+    assert weights.log_evidence(posterior, 0) == pytest.approx(expected, abs=0.1)
 
 
 @pytest.mark.parametrize("threshold", [np.inf, -np.inf], ids=["smoothed", "refitted"])
 def test_leave_one_out_is_a_ratio_of_evidences(by_brute_force, settings, monkeypatch, threshold):
     posterior, points, values = by_brute_force
-    monkeypatch.setattr(comparison, "HIGH_PARETO_K", threshold)
-    loo = comparison.leave_one_out(posterior, settings.sampler, 0)
+    monkeypatch.setattr(weights, "HIGH_PARETO_K", threshold)
+    loo = weights.leave_one_out(posterior, settings.sampler, 0)
     others = [logsumexp(posterior.problem.without(i).log_likelihood(points)) for i in range(5)]
     assert loo.log_density == pytest.approx(logsumexp(values) - others, abs=0.2)
     assert loo.refits == (5 if threshold < 0 else 0)
 
 
-def test_weights_have_their_closed_forms():
-    mirrored = {"a": np.array([0.0, -3.0]), "b": np.array([-3.0, 0.0])}
-    assert stacking_weights(mirrored) == pytest.approx({"a": 0.5, "b": 0.5}, abs=1e-3)
-    assert stacking_weights({"a": np.full(3, -1.0), "b": np.zeros(3)})["b"] > 0.99
-    assert comparison.evidence_weights({"a": np.log(3), "b": 0.0})["a"] == pytest.approx(0.75)
+def test_the_papers_weight_is_the_share_of_ratios_that_favour_a_history():
+    def scores(values):
+        return weights.LeaveOneOut(np.array(values, float), np.zeros(8), True)
+
+    found = weights.loo_weights({"a": scores([3] * 5 + [-0.1] * 3), "b": scores([0] * 8)})
+    assert found == {"a": 5 / 8, "b": 3 / 8}
+    assert weights.loo_weights({"a": scores([1] * 8), "b": scores([1] * 8)})["a"] == 0.5
 
 
-def test_false_alarms_keep_to_their_rate_and_false_burnups_are_found(finding_of, prior, observed):
-    honest, rng = finding_of(observed).test, np.random.default_rng(1)
-    samples = honest.likelihood.simulate(prior.at(rng.random((1000, prior.unknowns))), rng)
-    assert 0.02 < np.mean(honest.p_values(samples) <= 0.05) < 0.08
+def test_the_evidence_gives_posterior_probabilities():
+    assert weights.evidence_weights({"a": np.log(3), "b": 0.0})["a"] == pytest.approx(0.75)
+
+
+@pytest.fixture(scope="module")
+def honest(likelihood, prior, surrogate, settings):
+    many = settings.consistency.model_copy(update={"honest_simulations": 2000, "prior_points": 128})
+    return ConsistencyTest(prior, likelihood, surrogate.domain, many, 0)
+
+
+def test_false_alarms_keep_to_their_rate_at_every_vertex_and_reach_it_at_one(honest, prior):
+    rng = np.random.default_rng(1)
+    vertices = prior.at(np.vstack([prior.corners, rng.random((8, prior.unknowns)) < 0.5]))
+    samples = honest.likelihood.simulate(np.repeat(vertices, 800, axis=0), rng)
+    rates = (honest.p_values(samples) <= 0.05).reshape(len(vertices), -1).mean(axis=1)
+    assert 0.03 < rates.max() < 0.075
+
+
+def test_halved_burnups_are_found_in_an_uneven_core(finding_of, likelihood, prior, observed):
+    truth, rng = prior.with_range(SPREAD, 0.45, 0.45), np.random.default_rng(1)
+    samples = likelihood.simulate(truth.at(rng.random((500, truth.unknowns))), rng)
     assert np.mean(finding_of(observed, 0.5).test.p_values(samples) <= 0.05) > 0.9
+
+
+def test_a_declaration_of_exact_values_is_tested_at_its_rate(
+    likelihood, prior, surrogate, settings
+):
+    exact, rng = (
+        Prior(prior.middle, prior.middle + np.eye(6)[COOLING] / 365),
+        np.random.default_rng(1),
+    )
+    test = ConsistencyTest(exact, likelihood, surrogate.domain, settings.consistency, 0)
+    samples = likelihood.simulate(exact.at(np.zeros((2000, 5))), rng)
+    assert np.mean(test.p_values(samples) <= 0.05) == pytest.approx(0.05, abs=0.025)
+
+
+@pytest.mark.parametrize(("end", "spread"), [("low", 0.75), ("high", 0.0)])
+def test_the_plutonium_is_covered_with_every_burnup_at_one_end(honest, account, prior, end, spread):
+    truth, rng = prior.middle, np.random.default_rng(2)
+    truth[:, BURNUP], truth[:, SPREAD] = getattr(prior, end)[:, BURNUP], spread
+    errors, covered = honest.likelihood.errors, []
+    for shared in rng.normal(size=(100, 3)):
+        own = rng.multivariate_normal(np.zeros(5), errors.covariance)
+        sample = honest.likelihood.clean_ratios(truth[None])[0] + errors.loadings @ shared + own
+        error = errors.plutonium_loadings @ shared + rng.normal(0, errors.plutonium_sd)
+        lower, upper = account.bounds(honest, sample)
+        covered.append(lower < account.nominal(truth[None])[0] * np.exp(error) < upper)
+    assert np.mean(covered) > 0.9
 
 
 def test_the_smallest_detectable_size_is_beyond_the_last_miss():
@@ -86,7 +131,7 @@ def test_the_smallest_detectable_size_is_beyond_the_last_miss():
 
 
 def test_plutonium_counts_the_fuel_discharged_and_not_its_mixing(account, prior):
-    batches = prior.middle
+    batches = even_prior(prior).middle
     batches[0, CORE_FRACTION], batches[1, MIXING] = 0.5, 3.0
     expected = 50 * batches[:, CORE_FRACTION] @ toy_grams(batches[:, BURNUP], 0)["Pu"] / 1000
     assert account.nominal(batches[None])[0] == pytest.approx(expected, rel=1e-3)
@@ -105,7 +150,7 @@ def test_the_total_covers_the_truth_whatever_is_declared(
 
 
 def test_a_swamped_sample_neither_accuses_nor_confirms(finding_of, likelihood, prior):
-    finding = finding_of(likelihood.predicted(prior.middle[None], np.zeros((1, 3)))[0, -1])
+    finding = finding_of(likelihood.predicted(prior.middle[None])[0, -1])
     assert finding.verdict is Verdict.UNINFORMATIVE
     assert finding.basis is finding.wide
 
@@ -124,17 +169,6 @@ def test_chains_that_did_not_converge_give_no_verdict(finding_of, observed, sett
 
 
 def test_wrong_priors_pile_up_at_their_bound(likelihood_of, prior, surrogate, settings):
-    cases = prior_cases(prior, likelihood_of(likelihood="paper"), surrogate.domain, settings, 0)
-    assert (burnup_findings(cases)["wrong_share_in_lowest_quarter"] > 0.5).all()
-
-
-def test_burnups_all_at_one_end_of_their_ranges_keep_to_the_second_p_value(
-    finding_of, prior, observed
-):
-    test, rng = finding_of(observed).test, np.random.default_rng(1)
-    lowest = prior.with_range(BURNUP, prior.low[:, BURNUP], prior.low[:, BURNUP])
-    samples = test.likelihood.simulate(lowest.at(rng.random((500, lowest.unknowns))), rng)
-    assert np.mean(test.p_values(samples) <= 0.05) > 0.15
-    assert np.mean(test.p_values_at_range_ends(samples) <= 0.05) < 0.1
-    halved = finding_of(observed, 0.5)
-    assert halved.p_value <= halved.p_value_at_range_ends < 0.05
+    papers = likelihood_of(likelihood="paper")
+    cases = prior_cases(even_prior(prior), papers, surrogate.domain, settings, 0)
+    assert (burnup_findings(cases)["Share in the lowest quarter of a wrong range"] > 0.5).all()

@@ -8,6 +8,7 @@ from afterheat.bram.depletion_table import from_user, with_plutonium
 from afterheat.bram.inference.priors import declared_prior
 from afterheat.bram.ratios import DEPLETION, RATIOS, Ratio, read_ratios, require_nuclides
 from afterheat.bram.settings import Batch
+from afterheat.bram.simulator import operation
 from afterheat.bram.verification import history_priors
 from afterheat.core.errors import InputError
 from afterheat.core.tables import check_table
@@ -49,10 +50,12 @@ def test_dates_become_years_before_sampling():
     batch = Batch(
         start="2013-01-01", end="2015-01-01", burnup_MWd_kgU=0.3, reprocessed="2021-01-01"
     )
-    prior = declared_prior([batch], date(2025, 1, 1), reprocessing=True)
-    assert prior.low[0] == pytest.approx([0.3, 10, 1, 1, 4], abs=0.01)
-    assert prior.high[0] == pytest.approx([0.3, 12, 1, 1, 4], abs=0.01)
-    assert prior.unknowns == 1
+    prior = declared_prior([batch], date(2025, 1, 1), (0, 0.8), reprocessing=True)
+    assert prior.low[0] == pytest.approx([0.3, 10, 1, 1, 4, 0], abs=0.01)
+    assert prior.high[0] == pytest.approx([0.3, 12, 1, 1, 4, 0.8], abs=0.01)
+    declared = batch.model_copy(update={"burnup_spread": (0.0, 0.0)})
+    assert prior.unknowns == 2
+    assert declared_prior([declared], date(2025, 1, 1), (0, 0.8), reprocessing=True).unknowns == 1
 
 
 @pytest.mark.parametrize(
@@ -62,6 +65,8 @@ def test_dates_become_years_before_sampling():
         (f"{{declared: [{{{CORE}, burnup_MWd_kgU: [0.3, 0.2]}}]}}", "low, high"),
         (f"{{declared: [{{{CORE}, burnup_MWd_kgU: 300}}]}}", "batch 1: burnup_MWd_kgU of 300"),
         (f"{{declared: [{{{CORE}, burnup_MWd_kgU: 1, reprocessed: 2014-01-01}}]}}", "before end"),
+        (f"{{declared: [{{{CORE}, burnup_MWd_kgU: 30}}]}}", "light-water cell in bram.reactor"),
+        (f"{{declared: [{{{CORE}, burnup_MWd_kgU: 1, burnup_spread: 45}}]}}", "burnup_spread"),
         ("{declared: [{start: 2013, end: 2015, burnup_MWd_kgU: 0.3}]}", "YYYY-MM-DD"),
         ("{declared: [{start: 2016-01-01, end: 2015-01-01, burnup_MWd_kgU: 1}]}", "before end"),
         ("{declared: [{start: 2024-01-01, end: 2026-01-01, burnup_MWd_kgU: 1}]}", "sampled_on"),
@@ -93,6 +98,12 @@ def ready(settings):
         return with_plutonium(from_user(table, chosen, ["Pu240"], ["Gd155", "Gd157"], typical))
 
     return read
+
+
+def test_an_unknown_lattice_is_refused_with_the_known(quick_job):
+    reactor = "bram.reactor={reactor_type: BWR, lattice: 17x17, enrichment_wt_pct: 3}"
+    with pytest.raises(InputError, match=r"bram\.reactor\.lattice: a BWR has 7x7"):
+        operation([10], quick_job("bram", reactor).settings)
 
 
 def test_a_table_without_cooling_steps_is_decayed(ready):
@@ -132,6 +143,7 @@ def test_one_material_is_chosen_by_name(ready):
     [
         (converted().drop(columns="Eu155_g_tU"), "Add the columns Eu155_g_tU"),
         (converted().drop(columns="Pu239_g_tU"), "no column Pu239_g_tU"),
+        (converted([0, 10, 20, 30, 40]), "far beyond.*bram.reactor"),
         (converted()[:4], "at least 4 burnups"),
         (converted()[:1], "at least 4 burnups"),
         (converted().assign(Gd157_g_tU=[0, 1, 0, 1, 1]), "row 3, column Gd157_g_tU"),

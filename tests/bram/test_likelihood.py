@@ -1,21 +1,26 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.optimize import approx_fprime
 from scipy.special import logsumexp
-from scipy.stats import multivariate_normal, norm
+from scipy.stats import beta, multivariate_normal, norm
 
-from afterheat.bram.errors import factor_analysis
+from afterheat.bram.errors import assay_errors, factor_analysis
+from afterheat.bram.inference.deviance import MOST_PENALTY, nearest, predictions_of
 from afterheat.bram.inference.kernels import (
     CORE_FRACTION,
     MIXING,
     SINCE_REPROCESSING,
+    batch_amounts,
     log_posterior,
 )
 from afterheat.bram.inference.likelihood import natural_moles_per_gram
 from afterheat.bram.inference.posterior import Problem
+from afterheat.bram.inference.priors import even_prior
 from afterheat.bram.ratios import Ratio, mass_number
+from afterheat.bram.uneven_core import smooth_core
 from tests.bram.conftest import DECAY, RATIOS, toy_grams
 
 AMERICIUM = Ratio("Am241", "Am243")
@@ -44,14 +49,75 @@ def everything_unknown(request, likelihood_of, prior):
 
 
 def test_the_mixture_is_equation_3_in_atoms(likelihood, prior):
-    batches = prior.middle
+    batches = even_prior(prior).middle
     batches[0, CORE_FRACTION], batches[3, MIXING] = 0.4, 2.0
     found = np.exp(likelihood.clean_ratios(batches[None])[0])
     assert found == pytest.approx(exact_ratios(batches), rel=2e-3)
 
 
+@pytest.mark.parametrize("spread", [0.05, 0.45, 1.0])
+def test_a_core_has_the_spread_that_it_is_given(spread):
+    shares, weights = smooth_core(spread)
+    assert weights @ shares == pytest.approx(1)
+    assert weights @ (shares - 1) ** 2 == pytest.approx(spread**2)
+
+
+@pytest.mark.parametrize(("burnup", "spread"), [(0.3, 0.2), (0.3, 0.75), (2.5, 0.45)])
+def test_an_uneven_batch_is_the_average_of_its_parts(likelihood, burnup, spread):
+    """At 2.5 MWd/kgU the hottest fuel lies beyond the surrogate's table."""
+    peak, size = 1 + 3 * spread, 3 / spread - 1
+    shares = peak * beta(size / peak, size - size / peak).ppf((np.arange(4000) + 0.5) / 4000)
+    grams = toy_grams(burnup * shares, 10.0)
+    grams["Sm149"] = grams["Sm149"] * shares**0.2
+    expected = [grams[name].mean() / mass_number(name) for name in likelihood.nuclides]
+    found = likelihood.mixture(np.array([[[burnup, 10, 1, 1, 0, spread]]]))[0]
+    assert found == pytest.approx(expected, rel=6e-3)
+
+
+def test_a_nuclide_that_the_cell_lacks_follows_the_tables_own_power_law(fuel):
+    lookup = replace(fuel, by_power=fuel.by_power.drop(columns="Sm148"), _lookups={}).lookup(
+        ["Sm148"]
+    )
+    found = batch_amounts(lookup, np.array([[2.5, 10, 1, 1, 0, 0.6]]))
+    assert found[0, 0] == pytest.approx(0.4 * 2.5**2 * (1 + 0.6**2) / 148, rel=5e-3)
+
+
+def test_a_record_against_assays_replaces_the_assumed_error(fuel, settings, prior):
+    def variance(**changes):
+        likelihood = replace(fuel, **changes).likelihood(
+            RATIOS, np.full(5, 0.02), prior, settings.errors
+        )
+        return np.diag(likelihood.errors.total_covariance)
+
+    change = variance(assay_sd=pd.Series({"Sm149": 0.1})) - variance()
+    assert change == pytest.approx([0, 0, 0, 0.1**2 - 0.05**2, 0], abs=1e-9)
+    assert assay_errors()["Nd148"] < settings.errors.model_sd and "Ba134" not in assay_errors()
+
+
+def test_the_deviance_of_a_clean_sample_is_its_mahalanobis_distance(likelihood_of, prior):
+    likelihood = likelihood_of(RATIOS[::-1], contamination_probability=0)
+    histories = prior.at(np.random.default_rng(0).random((20, prior.unknowns)))
+    observed = likelihood.simulate(histories[:6], np.random.default_rng(1))
+    gaps = observed[:, None] - likelihood.clean_ratios(histories)
+    squares = (gaps @ np.linalg.inv(likelihood.errors.total_covariance) * gaps).sum(axis=-1)
+    found = nearest(
+        predictions_of(likelihood, histories), observed.copy(), np.full(6, np.inf), 0, 20
+    )
+    assert found[0] == pytest.approx(squares.min(axis=1))
+    assert found[2] == pytest.approx(gaps[np.arange(6), squares.argmin(axis=1)])
+
+
+def test_a_contaminated_element_costs_a_penalty_and_no_misfit(likelihood, prior):
+    nodes = likelihood.predicted(prior.middle[None])[0]
+    observed = nodes[:1].copy()
+    observed[0, 0] = nodes[np.searchsorted(nodes[:, 0], nodes[0, 0] + 1.5), 0]
+    predictions = predictions_of(likelihood, prior.middle[None])
+    deviance, misfit, _ = nearest(predictions, observed, np.array([np.inf]), 0, 1)
+    assert misfit[0] < 1e-9 and 5 < deviance[0] < MOST_PENALTY
+
+
 def test_americium_stops_growing_at_reprocessing(likelihood_of):
-    found = likelihood_of((AMERICIUM,)).clean_ratios(np.array([[[0.5, 30, 1, 1, 28.0]]]))
+    found = likelihood_of((AMERICIUM,)).clean_ratios(np.array([[[0.5, 30, 1, 1, 28.0, 0]]]))
     at_reprocessing = exact_ratios(np.array([[0.5, 2, 1, 1, 0]]), [AMERICIUM])
     assert np.exp(found[0]) == pytest.approx(at_reprocessing * np.exp(-28 * DECAY["Am241"]), 2e-3)
 
@@ -67,7 +133,8 @@ def test_the_papers_likelihood_is_equation_2(likelihood_of, prior):
 
 def test_contamination_is_summed_out_element_by_element(likelihood, prior):
     batches, shared = prior.middle[None], np.array([[0.5, -1.0, 0.2]])
-    predicted, errors = likelihood.predicted(batches, shared)[0], likelihood.errors
+    predicted, errors = likelihood.predicted(batches)[0], likelihood.errors
+    predicted = predicted + shared @ errors.loadings.T
     observed, expected = predicted[0] + [1.0, -0.1, 0.1, 0.0, 0.05], 0.0
     for rows in ([0], [1, 2], [3], [4]):
         density = multivariate_normal(observed[rows], errors.covariance[np.ix_(rows, rows)])
@@ -78,7 +145,7 @@ def test_contamination_is_summed_out_element_by_element(likelihood, prior):
 
 
 def test_a_swamped_element_has_its_natural_ratio(likelihood, prior):
-    swamped = np.exp(likelihood.predicted(prior.middle[None], np.zeros((1, 3)))[0, -1])
+    swamped = np.exp(likelihood.predicted(prior.middle[None])[0, -1])
     assert swamped[3] == pytest.approx(11.25 / 13.82, rel=5e-3)  # IUPAC's Sm-148 and Sm-149
     assert natural_moles_per_gram("Eu155") == natural_moles_per_gram("Cd113m") == 0
 

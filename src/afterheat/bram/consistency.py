@@ -1,42 +1,36 @@
-"""A test of one history whose false-alarm rate is set by simulation, and what it could detect.
+"""A test of one declaration, valid for every history that it allows, and what it could detect.
 
-It has two statistics. The first is the log likelihood ratio of the best of several false
-versions of the history (all burnups scaled, or a concealed core) to the history itself. The second
-is the misfit of the history, which catches anything else. Both are near zero for a sample that
-contamination has swamped, so that lack of information never reads as evidence against.
+The declaration allows a box of histories. A few hundred of them are chosen to cover all that the
+box can predict, its corners too, and a sample's deviance is its least over those. There are four
+statistics. Three are how much better a false version fits: one with higher burnups, with lower
+burnups, or with a concealed core. The fourth is the misfit, which catches anything else. All are
+small for a sample that contamination has swamped, so lack of information is never held against.
+
+The statistics' distributions depend on which allowed history is true. A short simulation at many
+finds the least favourable ones, and a long one at those gives the p-value: the largest chance,
+under any of them, of a sample that looks as false as this one.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import logsumexp, ndtri, softmax
+from scipy.special import softmax
 from scipy.stats import qmc
 
-from afterheat.bram.inference.kernels import (
-    BURNUP,
-    COOLING,
-    CORE_FRACTION,
-    SINCE_REPROCESSING,
-    add_nearest_node,
-)
+from afterheat.bram.inference.deviance import nearest, predictions_of
+from afterheat.bram.inference.kernels import BURNUP, COOLING, CORE_FRACTION, SINCE_REPROCESSING
 from afterheat.bram.inference.likelihood import Likelihood
 from afterheat.bram.inference.priors import Prior
 from afterheat.bram.settings import ConsistencySettings
-from afterheat.core.arrays import FloatArray, blocks
+from afterheat.core.arrays import FloatArray
 
-# True over declared burnup in the versions that the history is weighed against.
-SCALES = (0.25, 0.4, 0.55, 0.67, 0.77, 0.87, 1.15, 1.3, 1.5, 1.8, 2.5, 4.0)
-# A concealed core's cooling time, as a share of the oldest batch's.
-CONCEALED_AGES = (0.05, 0.15, 0.4, 1.0)
-# The share of the false-alarm rate that is spent on the misfit.
-MISFIT_SHARE = 0.1
-# The most that contamination is charged in all. Dirt brings many elements at once, so a sample
-# that is dirty throughout must not look rarer, element by element, than a false declaration.
-DIRTY_DEVIANCE = 20.0
+# The least and the most that the false versions' burnups differ from the declared, as factors.
+FALSE_BY = (1.13, 4.0)
+# How the four statistics share the false alarms, and at how many histories each is calibrated.
+SHARES, LEAST_FAVOURABLE = np.array([1.0, 1.0, 0.1, 0.1]), (2, 2, 1, 1)
 # The misstatements, declared over true burnup less one, at which power is measured.
 UNDERSTATEMENTS = (-0.1, -0.15, -0.2, -0.25, -0.3, -0.35, -0.4, -0.5, -0.6, -0.75)
 OVERSTATEMENTS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.65, 0.8, 1.0, 1.5, 3.0)
-SAMPLES_PER_BLOCK = 1024
 
 
 @dataclass(frozen=True)
@@ -58,9 +52,10 @@ class Sensitivity:
 
 
 class ConsistencyTest:
-    """Built once for a history and a set of ratios; it then scores any number of samples.
+    """Built once for a declaration and a set of ratios; it then scores any number of samples.
 
-    `domain` is the surrogates': (burnup or cooling, low or high).
+    `domain` is the surrogates': (burnup or cooling, low or high). `allowed` holds the histories
+    (histories, batches, parameters) that stand for the declaration.
     """
 
     def __init__(
@@ -73,134 +68,105 @@ class ConsistencyTest:
     ) -> None:
         self.prior, self.likelihood, self.domain = prior, likelihood, domain
         self.settings, self.seed = settings, seed
-        sobol = qmc.Sobol(prior.unknowns + 1 + likelihood.shared_errors, rng=seed)
-        cube = sobol.random_base2(int(np.ceil(np.log2(settings.prior_points))))
-        honest = self._honest(cube[:, : prior.unknowns + 1])
-        self._shared = ndtri(cube[:, prior.unknowns + 1 :])
+        # The last few are left out, to try the calibration where the cover is at its worst.
+        points = settings.prior_points
+        histories = covering_histories(prior, likelihood, points + points // 16, seed)
+        self.allowed = histories[:points]
+        # False versions are typical of the ranges, and crowd where they are hardest to tell.
+        cube = qmc.Sobol(1 + prior.unknowns, rng=seed).random_base2(points.bit_length() - 1)
+        size, typical = cube[:, 0], prior.at(cube[:, 1:])
+        factors = FALSE_BY[0] * (FALSE_BY[1] / FALSE_BY[0]) ** size[:, None] ** 2
         self._versions = [
-            honest,
-            *(_scaled(honest, scale) for scale in SCALES),
-            *(self._with_concealed_core(honest, age) for age in CONCEALED_AGES),
+            self.allowed,
+            _scaled(typical, factors),
+            _scaled(typical, 1 / factors),
+            self._with_concealed_core(typical, size**2)[: points // 4],
         ]
-        self._predicted = [
-            self._whitened(likelihood.predicted(batches, self._shared))
-            for batches in self._versions
-        ]
-        rng = np.random.default_rng(seed)
-        simulated = likelihood.simulate(self._draw(settings.honest_simulations, rng), rng)
-        self._null = np.sort(self.statistics(simulated), axis=1)
+        self._predictions = [predictions_of(likelihood, each) for each in self._versions]
+
+        candidates = np.vstack([histories[: points // 4], histories[points:]])
+        short = self._simulated(candidates, max(settings.honest_simulations // 40, 32), stream=5)
+        upper_tail = np.sort(short)[..., 3 * short.shape[-1] // 4 :].mean(axis=-1)
+        worst = [np.argsort(-row)[:n] for row, n in zip(upper_tail, LEAST_FAVOURABLE, strict=True)]
+        hardest = candidates[np.unique(np.concatenate(worst))]
+        null = self._simulated(hardest, settings.honest_simulations, stream=6)
+        self._null = np.sort(null)
+        self._null_suspicion = np.sort(self._suspicion(null))
 
     def statistics(self, observed: FloatArray) -> FloatArray:
-        """The likelihood ratio and the misfit, (2, samples), of log ratios (samples, ratios)."""
-        parts = blocks(len(observed), SAMPLES_PER_BLOCK)
-        return np.hstack([self._statistics(observed[rows]) for rows in parts])
+        """The four statistics, (4, samples), of log ratios (samples, ratios)."""
+        allowed, *false = self._predictions
+        observed, ceiling = np.ascontiguousarray(observed), np.full(len(observed), np.inf)
+        deviance, misfit, _ = nearest(allowed, observed, ceiling, 0, len(self.allowed))
+        gains = [deviance - nearest(p, observed, deviance, 0, len(p.whitened))[0] for p in false]
+        return np.array([*gains, misfit])
 
     def p_values(self, observed: FloatArray) -> FloatArray:
-        """For each sample, a bound on how often an honest one looks this false."""
-        count = self._null.shape[1]
-        ratio, misfit = (
-            (count + 1 - np.searchsorted(null, found)) / (count + 1)
-            for null, found in zip(self._null, self.statistics(observed), strict=True)
-        )
-        return np.minimum(np.minimum(ratio / (1 - MISFIT_SHARE), misfit / MISFIT_SHARE), 1.0)
+        """For each sample, the most often that a true declaration's looks this false."""
+        return _largest_tail(self._null_suspicion, self._suspicion(self.statistics(observed)))
 
-    def p_values_at_range_ends(self, observed: FloatArray) -> FloatArray:
-        """As `p_values`, if every burnup may lie at the same end of its range.
-
-        Such a declaration is true, though independent draws all but never produce it.
-        """
-        rng, own = np.random.default_rng([self.seed, 4]), self.p_values(observed)
-        batches, worst = self._draw(self.settings.honest_simulations // 4, rng), own
-        for end in (self.prior.low, self.prior.high):
-            batches[..., BURNUP] = end[:, BURNUP]
-            null = np.sort(self.p_values(self.likelihood.simulate(batches, rng)))
-            worst = np.maximum(worst, (1 + np.searchsorted(null, own, "right")) / (1 + len(null)))
-        return worst
+    def fits(self, observed: FloatArray, version: int = 0) -> tuple[FloatArray, FloatArray]:
+        """One sample's deviance and residuals at each of the `allowed`, or of a false version."""
+        given = self._predictions[version], observed[None].copy(), np.array([np.inf])
+        each = [nearest(*given, h, h + 1) for h in range(len(self._versions[version]))]
+        deviance, _, residuals = zip(*each, strict=True)
+        return np.concatenate(deviance), np.vstack(residuals)
 
     def clean_samples(self) -> FloatArray:
         """Log ratios (samples, ratios) of honest samples that nothing has contaminated."""
         rng, terms = np.random.default_rng(self.seed), self.likelihood.terms
         clean = np.tile(np.eye(len(terms.log_weights))[0], (terms.elements, 1))
-        return self.likelihood.simulate(
-            self._draw(self.settings.honest_simulations, rng), rng, clean
-        )
+        honest = rng.choice(self.allowed, self.settings.honest_simulations)
+        return self.likelihood.simulate(honest, rng, clean)
 
     def contamination(self, observed: FloatArray) -> FloatArray:
-        """Probabilities (elements, nodes) of its levels, whether or not the history is true."""
-        parts = [self.likelihood.evaluate(b, self._shared, observed) for b in self._versions]
-        values, nodes = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
-        return np.tensordot(softmax(values), nodes, axes=1)
+        """Probabilities (elements, nodes) of its levels, whether or not the declaration is true."""
+        deviances, nodes = [], []
+        for version, batches in enumerate(self._versions):
+            deviance, residuals = self.fits(observed, version)
+            shared = self.likelihood.errors.shared_given(residuals)[0]
+            deviances.append(deviance)
+            nodes.append(self.likelihood.evaluate(batches, shared, observed)[1])
+        return np.tensordot(softmax(-np.concatenate(deviances) / 2), np.vstack(nodes), axes=1)
 
     def sensitivity(
         self,
         observed: FloatArray,
-        misstatements: tuple[float, ...] = UNDERSTATEMENTS + OVERSTATEMENTS,
+        misstatements: tuple[float, ...] = (*UNDERSTATEMENTS, 0.0, *OVERSTATEMENTS),
     ) -> Sensitivity:
-        """The power of the test on samples that are as contaminated as this one seems to be."""
+        """The power on samples as contaminated as this one, averaged over the declared ranges."""
         rng, count = np.random.default_rng([self.seed, 1]), self.settings.false_simulations
-        honest, contamination = self._draw(count, rng), self.contamination(observed)
+        honest = self.prior.at(rng.random((count, self.prior.unknowns)))
         truths = [_scaled(honest, 1 / (1 + m)) for m in misstatements]
         truths.append(self._with_concealed_core(honest, rng.random(count)))
         # The same errors at every size make the curve smooth, and the same whichever are asked for.
-        samples = np.vstack(
-            [
-                self.likelihood.simulate(
-                    truth, np.random.default_rng([self.seed, 2]), contamination
-                )
-                for truth in truths
-            ]
-        )
+        samples = self._samples(truths, 2, self.contamination(observed))
         detected = self.p_values(samples) <= self.settings.false_alarm_rate
         *rates, concealed = detected.reshape(len(truths), count).mean(axis=1).tolist()
         return Sensitivity(dict(zip(misstatements, rates, strict=True)), concealed)
 
-    def _statistics(self, observed: FloatArray) -> FloatArray:
-        white = [np.ascontiguousarray(element.T) for element in self._whitened(observed)]
-        fits, misfits = [], []
-        for predicted in self._predicted:
-            deviance, misfit = np.zeros((2, len(self._shared), len(observed)), np.float32)
-            for expected, found in zip(predicted, white, strict=True):
-                add_nearest_node(expected, found, self._penalty(expected), deviance, misfit)
-            fits.append(logsumexp(-np.minimum(deviance, misfit + DIRTY_DEVIANCE) / 2, axis=0))
-            misfits.append(misfit.min(axis=0))
-        return np.array([np.max(fits[1:], axis=0) - fits[0], misfits[0]])
+    def _samples(
+        self, truths: list[FloatArray], stream: int, contamination: FloatArray | None = None
+    ) -> FloatArray:
+        """A sample of each history of each truth. Every truth gets the same errors."""
+        rngs = (np.random.default_rng([self.seed, stream]) for _ in truths)
+        return np.vstack([self.likelihood.simulate(t, next(rngs), contamination) for t in truths])
 
-    def _penalty(self, expected: FloatArray) -> FloatArray:
-        """The deviance charged for reading an element at each node of contamination.
+    def _simulated(self, histories: FloatArray, count: int, stream: int) -> FloatArray:
+        """The statistics (4, histories, count) of honest samples."""
+        samples = self._samples([np.tile(each, (count, 1, 1)) for each in histories], stream)
+        return self.statistics(samples).reshape(len(SHARES), len(histories), count)
 
-        A node stands for all those that look like it. The last, pure nature, costs no more than
-        a clean reading: an element that looks natural is no evidence for or against anything.
+    def _suspicion(self, statistics: FloatArray) -> FloatArray:
+        """The four in one, which rises as the rarest of them gets rarer for its share."""
+        parts = zip(self._null, statistics, SHARES, strict=True)
+        return np.max([share / _largest_tail(null, found) for null, found, share in parts], axis=0)
+
+    def _with_concealed_core(self, batches: FloatArray, age: FloatArray) -> FloatArray:
+        """One more full core of the average burnup, reprocessed halfway through its cooling.
+
+        `age` is its cooling time, as a share of the oldest batch's.
         """
-        centres = expected.mean(axis=0)
-        alike = np.exp(-0.5 * ((centres[:, None] - centres) ** 2).sum(axis=-1))
-        weights = alike @ self.likelihood.errors.contamination_prior
-        weights[-1] = weights[0]
-        return (-2 * np.log(weights)).astype(np.float32)
-
-    def _whitened(self, log_ratios: FloatArray) -> list[FloatArray]:
-        """One array for each element, in single precision for speed."""
-        terms = self.likelihood.terms
-        white = log_ratios @ terms.whitening.T
-        return [
-            np.ascontiguousarray(white[..., terms.element == e], dtype=np.float32)
-            for e in np.unique(terms.element)
-        ]
-
-    def _draw(self, count: int, rng: np.random.Generator) -> FloatArray:
-        return self._honest(rng.random((count, self.prior.unknowns + 1)))
-
-    def _honest(self, cube: FloatArray) -> FloatArray:
-        """Batches that agree with the history.
-
-        In half of them every discharge is on its `end` date. That is the plainest reading of a
-        declaration, yet independent draws from the windows would all but never produce it.
-        """
-        batches = self.prior.at(cube[:, 1:])
-        batches[cube[:, 0] < 0.5, :, COOLING] = self.prior.low[:, COOLING]
-        return batches
-
-    def _with_concealed_core(self, batches: FloatArray, age: FloatArray | float) -> FloatArray:
-        """One more full core of the average burnup, reprocessed halfway through its cooling."""
         core = batches.mean(axis=1)
         core[:, COOLING] = np.clip(age * self.prior.high[:, COOLING].max(), *self.domain[COOLING])
         core[:, CORE_FRACTION] = 1.0
@@ -208,7 +174,44 @@ class ConsistencyTest:
         return np.concatenate([batches, core[:, None]], axis=1)
 
 
-def _scaled(batches: FloatArray, scale: float) -> FloatArray:
+def _scaled(batches: FloatArray, scale: FloatArray | float) -> FloatArray:
     scaled = batches.copy()
     scaled[..., BURNUP] *= scale
     return scaled
+
+
+def _largest_tail(null: FloatArray, found: FloatArray) -> FloatArray:
+    """Each value's Monte Carlo p-value, at its largest over the sorted rows of `null`."""
+    below = np.min([np.searchsorted(row, found) for row in null], axis=0)
+    return 1 - below / (null.shape[1] + 1)
+
+
+def covering_histories(prior: Prior, likelihood: Likelihood, count: int, seed: int) -> FloatArray:
+    """Allowed histories (count, batches, parameters), each as unlike those before as may be.
+
+    Independent draws from the ranges crowd into the middle of what the declaration can predict.
+    So the pool is of vertices of the box, each the furthest in a random direction of the
+    predictions, and of blends of two. Farthest-point sampling picks from it (Gonzalez, 1985).
+    """
+    errors, rng = likelihood.errors, np.random.default_rng([seed, 4])
+    whitening = np.linalg.inv(np.linalg.cholesky(errors.total_covariance))
+
+    def predicted(quantiles: FloatArray) -> FloatArray:
+        """In standard deviations. The fuel's whole energy counts too, for the plutonium's sake."""
+        batches = prior.at(quantiles)
+        energy = np.log((batches[..., BURNUP] * batches[..., CORE_FRACTION]).sum(axis=1))
+        white = likelihood.clean_ratios(batches) @ whitening.T
+        return np.column_stack([white, energy / max(errors.plutonium_sd, 0.02)])
+
+    step = np.eye(prior.unknowns) / 2
+    slopes = predicted(0.5 + step) - predicted(0.5 - step)
+    directions = rng.standard_normal((4 * count, slopes.shape[1]))
+    vertices = np.vstack([prior.corners, directions @ slopes.T > 0])
+    first, second = rng.choice(vertices, (2, 12 * count))
+    pool = np.vstack([vertices, first + rng.random((len(first), 1)) * (second - first)])
+    places, distance = predicted(pool), np.full(len(pool), np.inf)
+    chosen: list[int] = []
+    for number in range(count):
+        chosen.append(number if number < len(prior.corners) else int(distance.argmax()))
+        distance = np.minimum(distance, ((places - places[chosen[-1]]) ** 2).sum(axis=1))
+    return prior.at(pool[chosen])

@@ -23,6 +23,8 @@ BURNUP, COOLING = INPUTS
 FEWEST_BURNUPS, MOST_STEPS = 4, 40
 # How much of a nuclide may be missing because the table lacks the parents that decay into it.
 TOLERATED_LOSS = 0.05
+# A table that runs this many times as far as the built-in cell's is of another kind of reactor.
+FAR_BEYOND = 3.0
 
 
 def with_plutonium(table: pd.DataFrame) -> pd.DataFrame:
@@ -54,6 +56,7 @@ def from_user(
     table = _one_material(table, settings.material)
     table = table[table[BURNUP] > 0]
     _refuse_conflicts(table)
+    _refuse_another_reactor(table, settings)
     table = table.drop_duplicates(INPUTS).sort_values(INPUTS)
     names = [name for name in dict.fromkeys([*tracked, *needed]) if name + UNIT in table]
     times = table.groupby(BURNUP)[COOLING]
@@ -87,6 +90,16 @@ def _one_material(table: pd.DataFrame, material: str | None) -> pd.DataFrame:
             f"({', '.join(found[:20]) or 'it names none'}), the one that stands for the whole core."
         )
     return table[table["material"] == material]
+
+
+def _refuse_another_reactor(table: pd.DataFrame, settings: Settings) -> None:
+    highest, cells = table[BURNUP].max(), settings.cell_burnups_MWd_kgU[1]
+    if settings.reactor is None and highest > FAR_BEYOND * cells:
+        raise InputError(
+            f"{source_of(table)} runs to {highest:.3g} MWd/kgU, far beyond the {cells:g} of the "
+            "graphite cell, whose errors it would be given. Name its reactor, as in bram.reactor: "
+            "{reactor_type: PWR, lattice: 15x15, enrichment_wt_pct: 4.0}."
+        )
 
 
 def _refuse_conflicts(table: pd.DataFrame) -> None:

@@ -11,6 +11,7 @@ from afterheat.core.study.result import Model, Result
 
 class BramStudy(Study[Settings]):
     question = "Does this waste sample agree with the declared reactor history?"
+    paper = "Jung, Bosse and Göttsche, the Bayesian Reprocessing Waste Analysis Method (BRAM)"
     settings = Settings
 
     def run(self, job: Job[Settings]) -> Result:
@@ -27,4 +28,7 @@ class BramStudy(Study[Settings]):
     def make_data(self, settings: Settings, seed: int, folder: Path) -> None:
         from afterheat.bram.data import make_data
 
-        make_data(settings.data, seed, folder)
+        make_data(settings, seed, folder)
+
+    def data_settings(self, settings: Settings) -> Any:
+        return settings.model_dump(mode="json", include={"data", "reactor"})

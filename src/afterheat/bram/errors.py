@@ -1,65 +1,82 @@
 """What parts a measured ratio from its prediction: the default's errors, and the paper's."""
 
 from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import block_diag
 
-from afterheat.bram.data import DRAW, LIBRARY
+from afterheat.bram.data import DRAW, LIBRARY, SLOPE
 from afterheat.bram.inference.likelihood import Errors
 from afterheat.bram.ratios import INPUTS, PLUTONIUM, Ratio, contrasts, element_of, nuclides_of
 from afterheat.bram.settings import ErrorSettings
 from afterheat.core.arrays import BoolArray, FloatArray
 
+ASSAY_ERRORS = Path(__file__).with_name("assay_errors.csv")
 # Assumed, for a nuclide of a user's table that the built-in cell does not follow.
 UNKNOWN_SD = 0.15
-
-
-def spread_near(
-    spread: pd.DataFrame, burnup_MWd_kgU: float, nuclides: Sequence[str]
-) -> tuple[pd.DataFrame, pd.Series]:
-    """Log changes (draws, nuclides) at the nearest tabulated burnup, and a further error of each.
-
-    That error is the whole difference between ENDF/B and JEFF, taken as one standard deviation:
-    the libraries differ by far more than their own stated uncertainties.
-    """
-    distance = np.abs(np.log(spread[INPUTS[0]] / burnup_MWd_kgU))
-    rows = spread[distance == distance.min()].set_index("kind").reindex(columns=nuclides)
-    return rows.loc[DRAW].fillna(0.0), rows.loc[LIBRARY].abs().fillna(UNKNOWN_SD)
-
-
 SHARED_ERRORS = 3
 # Levels of contamination lie this many standard deviations of a ratio apart. The sum over them
 # then ripples by about 1% around the integral.
 NODE_SPACING = 2.0
 
 
+def assay_errors() -> pd.Series:
+    """The model's errors against measured fuel, beyond what its draws explain.
+
+    `scripts/assay_errors.py` derives one for each nuclide, and one, named `burnup`, that moves
+    them all as an error of burnup would.
+    """
+    return pd.read_csv(ASSAY_ERRORS, index_col="error_of")["relative_sd"]
+
+
+class Changes(NamedTuple):
+    """How log amounts move, by nuclide.
+
+    `library_sd` is the whole difference between ENDF/B and JEFF, taken as one standard deviation:
+    the libraries differ by far more than their own stated uncertainties.
+    """
+
+    covariance: pd.DataFrame  # under the draws, about the nominal amounts
+    library_sd: pd.Series
+    by_log_burnup: pd.Series
+
+
+def changes_near(table: pd.DataFrame, burnup_MWd_kgU: float, nuclides: Sequence[str]) -> Changes:
+    """From the data stage's table, at its nearest burnup."""
+    distance = np.abs(np.log(table[INPUTS[0]] / burnup_MWd_kgU))
+    rows = (
+        table[distance == distance.min()].set_index("kind").reindex(columns=nuclides).astype(float)
+    )
+    draws, library_sd = rows.loc[DRAW].fillna(0.0), rows.loc[LIBRARY].abs().fillna(UNKNOWN_SD)
+    return Changes(draws.T @ draws / len(draws), library_sd, rows.loc[SLOPE].fillna(1.0))
+
+
 def correlated_errors(
     ratios: Sequence[Ratio],
     measurement_sd: FloatArray,
-    draws: pd.DataFrame,
-    nuclide_sd: pd.Series,
+    joint: pd.DataFrame,
+    own_sd: pd.Series,
     settings: ErrorSettings,
 ) -> Errors:
     """Errors that arise in nuclides, so that ratios which share an isotope share its error.
 
-    `draws` (draws, nuclides and `PLUTONIUM`) are log changes under other nuclear data and
-    operating conditions. `nuclide_sd` are further independent errors of the same columns.
+    `joint` is a covariance of the log amounts of the nuclides and of `PLUTONIUM`, and `own_sd`
+    are further independent errors of the same.
     """
     nuclides, matrix = nuclides_of(ratios), contrasts(ratios)
-    changes = np.column_stack([draws[nuclides].to_numpy() @ matrix.T, draws[PLUTONIUM]])
+    names, with_total = [*nuclides, PLUTONIUM], block_diag(matrix, 1.0)
     groups = np.array([*(element_of(ratio.numerator) for ratio in ratios), "total"])
     loadings, within = factor_analysis(
-        changes.T @ changes / len(changes), groups[:, None] == groups
+        with_total @ joint.loc[names, names].to_numpy() @ with_total.T, groups[:, None] == groups
     )
-    independent = settings.model_sd**2 + nuclide_sd[nuclides].to_numpy() ** 2
-    measured = measurement_sd[:, None] * matrix / np.sqrt(2)
-    covariance = within[:-1, :-1] + (matrix * independent) @ matrix.T + measured @ measured.T
+    own, measured = matrix * own_sd[nuclides].to_numpy(), measurement_sd[:, None] * matrix
+    covariance = within[:-1, :-1] + own @ own.T + measured @ measured.T / 2
     levels, prior = _contamination_levels(settings, np.sqrt(np.diag(covariance).min()))
-    plutonium = within[-1, -1] + nuclide_sd[PLUTONIUM] ** 2 + settings.plutonium_sd**2
-    return Errors(
-        covariance, loadings[:-1], loadings[-1], float(np.sqrt(plutonium)), levels, prior, False
-    )
+    plutonium_sd = float(np.sqrt(within[-1, -1] + own_sd[PLUTONIUM] ** 2))
+    return Errors(covariance, loadings[:-1], loadings[-1], plutonium_sd, levels, prior, False)
 
 
 def factor_analysis(covariance: FloatArray, same_group: BoolArray) -> tuple[FloatArray, FloatArray]:

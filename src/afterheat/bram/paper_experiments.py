@@ -10,12 +10,13 @@ from afterheat.bram.findings import sampler_table
 from afterheat.bram.inference.kernels import BURNUP, COOLING
 from afterheat.bram.inference.likelihood import Likelihood
 from afterheat.bram.inference.posterior import Posterior, Problem
-from afterheat.bram.inference.priors import Prior, misstated_prior, wide_prior
+from afterheat.bram.inference.priors import Prior, even_prior, misstated_prior, wide_prior
 from afterheat.bram.inference.sampling import fit
 from afterheat.bram.model import Surrogate
 from afterheat.bram.paper_selection import select_ratios
 from afterheat.bram.plutonium import PlutoniumAccount, summary
 from afterheat.bram.ratios import PAPER_RATIOS
+from afterheat.bram.report import interval_text
 from afterheat.bram.settings import DECLARED, Settings
 from afterheat.bram.weights import contest
 from afterheat.core.arrays import FloatArray
@@ -49,12 +50,12 @@ def burnup_findings(cases: Mapping[str, Posterior]) -> pd.DataFrame:
     lower, upper = np.quantile(wide, [0.025, 0.975], axis=0)
     return pd.DataFrame(
         {
-            "batch": 1 + np.arange(len(truth)),
-            "true_MWd_kgU": truth,
-            "wide_peak_MWd_kgU": [_peak(draws) for draws in wide.T],
-            "wide_lower_MWd_kgU": lower,
-            "wide_upper_MWd_kgU": upper,
-            "wrong_share_in_lowest_quarter": np.mean(
+            "Batch": 1 + np.arange(len(truth)),
+            "True burnup, MWd/kgU": truth,
+            "Peak under wide priors": [_peak(draws) for draws in wide.T],
+            "Lower bound (95%)": lower,
+            "Upper bound": upper,
+            "Share in the lowest quarter of a wrong range": np.mean(
                 wrong.batches[..., BURNUP] <= low + (high - low) / 4, axis=0
             ),
         }
@@ -77,7 +78,8 @@ def selection_topic(surrogate: Surrogate, prior: Prior, relative_sd: float, seed
     counts = pd.concat([best["first"], best["second"]]).value_counts()
     papers = [str(ratio) for ratio in PAPER_RATIOS]
     counts = counts.reindex(list(dict.fromkeys([*counts.index, *papers])), fill_value=0)
-    table = counts.rename("times_selected").rename_axis("ratio").reset_index()
+    table = counts.rename("Times selected").rename_axis("Ratio").reset_index()
+    table["In the paper's table 3"] = np.where(table["Ratio"].isin(papers), "yes", "no")
     return Topic(
         "The paper's ratio selection",
         f"The pair of ratios that best fixes one batch's burnup and cooling time, at each of "
@@ -86,7 +88,7 @@ def selection_topic(surrogate: Surrogate, prior: Prior, relative_sd: float, seed
         f"{best['score'].median():.1%} for the pairs selected here, and "
         f"{best['score_of_table_3'].median():.1%} for the best pairs of the paper's table 3. The "
         "selection takes no account of nuclear data, contamination or isobaric interference.",
-        table.assign(in_table_3=table["ratio"].isin(papers)),
+        table,
     )
 
 
@@ -94,12 +96,14 @@ def experiment_topics(
     priors: Mapping[str, Prior],
     likelihood: Likelihood,
     account: PlutoniumAccount,
+    domain: FloatArray,
     settings: Settings,
     seed: int,
 ) -> list[Topic]:
     """`likelihood` is the paper's."""
+    priors = {name: even_prior(prior) for name, prior in priors.items()}
     declared = priors[DECLARED]
-    cases = prior_cases(declared, likelihood, account.surrogate.domain, settings, seed)
+    cases = prior_cases(declared, likelihood, domain, settings, seed)
     contests = {
         name: contest(
             priors,
@@ -117,10 +121,13 @@ def experiment_topics(
         truth = float(account.nominal(priors[name].middle[None])[0])
         panels[f"True history: {name}"] = before, after, truth
         totals.append(
-            {"true_history": name, "true_kg": truth}
-            | summary(before, "prior_kg")
-            | summary(after, "posterior_kg")
-            | {"converged": result.converged}
+            {
+                "True history": name,
+                "True total, kg": truth,
+                "Before the sample, kg (95%)": interval_text(*summary(before, "kg").values()),
+                "After it, kg (95%)": interval_text(*summary(after, "kg").values()),
+                "Converged": "yes" if result.converged else "no",
+            }
         )
     setting = "A noise-free simulated sample from the middle of the declaration, and the paper's"
     stated = {"realistic": declared, "wide": declared, "wrong": cases["wrong"].problem.prior}
@@ -141,7 +148,7 @@ def experiment_topics(
         Topic(
             "The paper's comparison of histories",
             "Each history in turn makes a noise-free sample, and all are fitted to it: its figure "
-            "5. Without noise, LOO-CV gives nearly all weight to whichever fits slightly better.",
+            "5. A history's LOO-CV weight is the share of the ratios that it predicts best.",
             figure=plots.weights_figure(contests),
         ),
         Topic(

@@ -2,17 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from afterheat.bram.consistency import ConsistencyTest
 from afterheat.bram.inference.kernels import CORE_FRACTION, Lookup, batch_amounts
 from afterheat.bram.inference.posterior import Posterior, Problem
-from afterheat.bram.model import Surrogate
-from afterheat.bram.ratios import PLUTONIUM
-from afterheat.bram.surrogates import tabulate
 from afterheat.core.arrays import FloatArray
-from afterheat.core.statistics.intervals import LEVEL, with_interval
+from afterheat.core.statistics.intervals import LEVEL, Z_95, with_interval
 
 DRAWS = 20_000
 
@@ -21,17 +18,13 @@ DRAWS = 20_000
 class PlutoniumAccount:
     """Kilograms of all isotopes in the discharged fuel, decayed to the sampling date."""
 
-    surrogate: Surrogate
+    kg_per_tonne: Lookup
     fuel_mass_t: float
     seed: int
 
-    @cached_property
-    def _kg_per_tonne(self) -> Lookup:
-        return tabulate(self.surrogate, [PLUTONIUM], np.array([1000.0]))
-
     def nominal(self, batches: FloatArray) -> FloatArray:
         """The total (points,) of batches (points, batches, parameters), with no model error."""
-        each = batch_amounts(self._kg_per_tonne, batches.reshape(-1, batches.shape[-1]))
+        each = batch_amounts(self.kg_per_tonne, batches.reshape(-1, batches.shape[-1]))
         tonnes = self.fuel_mass_t * batches[..., CORE_FRACTION]
         return (tonnes * each.reshape(tonnes.shape)).sum(axis=1)
 
@@ -53,8 +46,32 @@ class PlutoniumAccount:
         rng, each = np.random.default_rng(self.seed), DRAWS // len(problems)
         return np.concatenate([self.at(p, rng.normal(size=(each, p.dimensions))) for p in problems])
 
+    def bounds(self, test: ConsistencyTest, observed: FloatArray | None = None) -> FloatArray:
+        """A 95% interval that holds whichever of the allowed histories is true.
 
-def summary(draws: FloatArray, name: str) -> dict[str, float]:
-    """The median and the central 95% interval, as `name`, `name_lower` and `name_upper`."""
-    values = np.quantile(draws, [0.5, (1 - LEVEL) / 2, (1 + LEVEL) / 2]).tolist()
-    return with_interval(name, *values)
+        A posterior's interval holds on average over its prior, and so misses when every burnup
+        lies at the same end of its range. This is the profile likelihood's: every total that some
+        allowed history and some error of the model explain, with a deviance within 1.96² of the
+        best. Without a sample, all the allowed histories are equally good.
+        """
+        errors, centres = test.likelihood.errors, np.log(self.nominal(test.allowed))
+        loadings, room = errors.plutonium_loadings, np.full(len(centres), Z_95**2)
+        variance = loadings @ loadings
+        if observed is not None:
+            deviance, residuals = test.fits(observed)
+            shared, covariance = errors.shared_given(residuals)
+            centres, variance = centres + shared @ loadings, loadings @ covariance @ loadings
+            room -= deviance - deviance.min()
+        half_width = np.sqrt(room[room >= 0] * (variance + errors.plutonium_sd**2))
+        centres = centres[room >= 0]
+        return np.exp([(centres - half_width).min(), (centres + half_width).max()])
+
+
+def summary(draws: FloatArray, name: str, *also: FloatArray) -> dict[str, float]:
+    """The median and the central 95% interval, as `name`, `name_lower` and `name_upper`.
+
+    The interval is widened to take in the bounds that are `also` given.
+    """
+    median, *ends = np.quantile(draws, [0.5, (1 - LEVEL) / 2, (1 + LEVEL) / 2])
+    bounds = np.concatenate([ends, *also])
+    return with_interval(name, float(median), float(bounds.min()), float(bounds.max()))

@@ -35,6 +35,9 @@ Fraction = Annotated[float, Field(gt=0, le=1)]
 _ONE_VALUE_OR_A_RANGE = BeforeValidator(_pair)
 _RISING = AfterValidator(_rising)
 Range = Annotated[tuple[Positive, Positive], _ONE_VALUE_OR_A_RANGE, _RISING]
+MOST_SPREAD = 1.0  # a bare cylindrical core has 0.87
+_Spread = Annotated[float, Field(ge=0, le=MOST_SPREAD)]
+SpreadRange = Annotated[tuple[_Spread, _Spread], _ONE_VALUE_OR_A_RANGE, _RISING]
 
 
 class Batch(Section):
@@ -43,6 +46,7 @@ class Batch(Section):
     start: Day
     end: Day
     burnup_MWd_kgU: Range
+    burnup_spread: SpreadRange | None = None
     core_fraction: Annotated[tuple[Fraction, Fraction], _ONE_VALUE_OR_A_RANGE, _RISING] = (1, 1)
     mixing: Range = (1, 1)
     reprocessed: Annotated[tuple[Day, Day], _ONE_VALUE_OR_A_RANGE, _RISING] | None = None
@@ -54,6 +58,26 @@ class Batch(Section):
         if self.reprocessed and self.reprocessed[0] < self.end:
             raise ValueError(f"reprocessed ({self.reprocessed[0]}) is before end ({self.end})")
         return self
+
+
+class Reactor(Section):
+    """A light-water cell. Its power is typical of its type unless it is given."""
+
+    reactor_type: Literal["PWR", "BWR"]
+    lattice: str
+    enrichment_wt_pct: float = Field(ge=0.7, le=6)
+    specific_power_W_gU: float | None = Field(None, ge=1, le=50)
+
+
+class LightWaterSettings(Section):
+    burnup_MWd_kgU: Annotated[
+        tuple[Annotated[float, Field(ge=0.1, le=10)], Annotated[float, Field(ge=20, le=80)]],
+        _RISING,
+    ]
+    fuel_temperature_sd_K: float = Field(ge=0, le=300)
+    boron_sd_ppm: float = Field(ge=0, le=400)
+    void_sd: float = Field(ge=0, le=0.4)
+    enrichment_sd: float = Field(ge=0, le=0.2)
 
 
 class DataSettings(Section):
@@ -69,6 +93,7 @@ class DataSettings(Section):
     temperature_sd_K: float = Field(ge=0, le=100)
     pitch_sd: float = Field(ge=0, le=0.1)
     burnup_sd: float = Field(ge=0, le=0.1)
+    light_water: LightWaterSettings
 
 
 class ErrorSettings(Section):
@@ -77,6 +102,7 @@ class ErrorSettings(Section):
     measurement_sd: float = Field(ge=0.0001, le=0.5)
     model_sd: float = Field(ge=0.01, le=0.5)
     plutonium_sd: float = Field(ge=0, le=0.5)
+    light_water_tail_dof: float | None = Field(gt=2)
     contamination_probability: float = Field(ge=0, lt=1)
     contamination_g_tU: Annotated[
         tuple[Annotated[float, Field(ge=1e-6)], Annotated[float, Field(le=1e6)]], _RISING
@@ -112,9 +138,13 @@ History = Annotated[list[Batch], Field(min_length=1, max_length=40)]
 
 
 class Settings(Section):
+    """The `bram` block of `params.yaml`, which explains each field. See `load_settings`."""
+
     sampled_on: Day
     fuel_mass_t: float = Field(gt=0, le=5000)
     histories: dict[str, History] = Field(max_length=8)
+    burnup_spread: SpreadRange
+    reactor: Reactor | None
     depletion_table: str | None = Field(min_length=1)
     material: str | None
     wide_cooling_margin_years: float = Field(ge=0, le=100)
@@ -124,6 +154,11 @@ class Settings(Section):
     errors: ErrorSettings
     sampler: SamplerSettings
     consistency: ConsistencySettings
+
+    @property
+    def cell_burnups_MWd_kgU(self) -> tuple[float, float]:
+        """The range over which the built-in cell is tabulated."""
+        return (self.data.light_water if self.reactor else self.data).burnup_MWd_kgU
 
     @property
     def oldest_years(self) -> float:

@@ -1,4 +1,4 @@
-"""The graphite cell, run and cooled by the depletion model."""
+"""The built-in cells, run and cooled by the depletion model."""
 
 from collections.abc import Sequence
 
@@ -6,32 +6,66 @@ import numpy as np
 import pandas as pd
 
 from afterheat.bram.ratios import INPUTS, PLUTONIUM, UNIT, element_of
-from afterheat.bram.settings import DataSettings
+from afterheat.bram.settings import Settings
 from afterheat.core.arrays import FloatArray
-from afterheat.depletion.cells import Cell, graphite_cell
+from afterheat.core.errors import InputError
+from afterheat.depletion.cells import Cell, graphite_cell, light_water_cell
 from afterheat.depletion.chain import SECONDS_PER_YEAR, evaluation_named, nuclides
+from afterheat.depletion.designs import DESIGNS, TYPICAL
 from afterheat.depletion.histories import History, through_burnups
 from afterheat.depletion.inventory import Inventory, inventory_of
+from afterheat.depletion.limits import RANGES
 
 COOLING_YEARS = (0.003, 100.0)  # after zero
 GRAPHITE_K, PITCH_CM = 650.0, 20.0
-NOMINAL = np.zeros(4)
+NOMINAL = np.zeros(6)
+
+
+def specific_power_W_gU(settings: Settings) -> float:
+    """The mean power of the cell that the settings name."""
+    if (reactor := settings.reactor) is None:
+        return settings.data.specific_power_W_gU
+    return reactor.specific_power_W_gU or TYPICAL[reactor.reactor_type].specific_power_W_gU
 
 
 def operation(
-    burnups: Sequence[float] | FloatArray, settings: DataSettings, scores: FloatArray
+    burnups: Sequence[float] | FloatArray,
+    settings: Settings,
+    scores: FloatArray = NOMINAL,
+    relative_power: float = 1.0,
 ) -> tuple[Cell, History]:
-    """The cell, and a history through the ascending burnups.
+    """The cell that the settings name, and a history through the ascending burnups.
 
-    `scores` move power, graphite temperature, pitch and burnup by so many standard deviations.
+    `scores` move power, temperature, pitch, burnup and, in light water, the coolant (a PWR's
+    boron, a BWR's void) and the enrichment, by so many standard deviations.
     """
-    spreads = settings.power_sd, settings.temperature_sd_K, settings.pitch_sd, settings.burnup_sd
-    power, kelvin, pitch, burnup = scores * spreads
-    cell = graphite_cell(
-        pitch_cm=PITCH_CM * np.exp(pitch), graphite_temperature_K=GRAPHITE_K + kelvin
-    )
-    watts = settings.specific_power_W_gU * np.exp(power)
-    return cell, through_burnups(np.exp(burnup) * np.asarray(burnups), watts)
+    data, reactor, boron_ppm = settings.data, settings.reactor, 0.0
+    power, temperature, pitch, burnup, coolant, enrichment = scores
+    widening = np.exp(pitch * data.pitch_sd)
+    if reactor is None:
+        kelvin = GRAPHITE_K + temperature * data.temperature_sd_K
+        cell = graphite_cell(pitch_cm=PITCH_CM * widening, graphite_temperature_K=kelvin)
+    else:
+        kind, lattice, sd = reactor.reactor_type, reactor.lattice, data.light_water
+        if lattice not in DESIGNS[kind]:
+            raise InputError(
+                f"Setting bram.reactor.lattice: a {kind} has {', '.join(DESIGNS[kind])}, "
+                f"not {lattice!r}."
+            )
+        typical, boils = TYPICAL[kind], kind == "BWR"
+        boron_ppm = 0.0 if boils else typical.boron_ppm + coolant * sd.boron_sd_ppm
+        wt_pct = reactor.enrichment_wt_pct * np.exp(enrichment * sd.enrichment_sd)
+        cell = light_water_cell(
+            kind,
+            lattice,
+            np.clip(wt_pct, *RANGES["enrichment_wt_pct"]),
+            fuel_temperature_K=typical.fuel_temperature_K + temperature * sd.fuel_temperature_sd_K,
+            void_fraction=typical.void_fraction + boils * coolant * sd.void_sd,
+            pitch_mm=DESIGNS[kind][lattice].pitch * widening,
+        )
+    watts = specific_power_W_gU(settings) * relative_power * np.exp(power * data.power_sd)
+    ends = np.exp(burnup * data.burnup_sd) * np.asarray(burnups)
+    return cell, through_burnups(ends, np.clip(watts, *RANGES["specific_power_W_gU"]), boron_ppm)
 
 
 def decay_per_year(names: Sequence[str]) -> FloatArray:
@@ -62,12 +96,11 @@ def cooled_table(
 
 
 def cooled_grams(fuel: Inventory, years: FloatArray, names: Sequence[str]) -> FloatArray:
-    """Grams (times, nuclides) of one inventory."""
+    """Grams (..., times, nuclides) of inventories of any shape."""
     decays = np.outer(years, decay_per_year(names))
     # So little is left after 20 mean lives that the solver's rounding would show.
-    return np.where(
-        decays > 20, fuel.grams(names) * np.exp(-decays), fuel.cooled(years).grams(names)
-    )
+    alone = fuel.grams(names)[..., None, :] * np.exp(-decays)
+    return np.where(decays > 20, alone, fuel.cooled(years).grams(names))
 
 
 def log_amounts(fuel: Inventory, names: Sequence[str]) -> FloatArray:

@@ -1,6 +1,6 @@
-"""Fitting the surrogates to a depletion table, scoring them, and tabulating them for sampling."""
+"""Fitting the surrogates to a depletion table, and scoring them beside two baselines."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,8 +8,7 @@ import pandas as pd
 from numpy.polynomial.polynomial import polyvander2d
 from scipy.interpolate import RBFInterpolator
 
-from afterheat.bram.inference.kernels import Lookup
-from afterheat.bram.model import Surrogate, coordinates, regular_grid
+from afterheat.bram.model import Surrogate, coordinates
 from afterheat.bram.ratios import INPUTS, UNIT
 from afterheat.core.arrays import BoolArray, FloatArray
 from afterheat.core.statistics.gaussian_process import GaussianProcess
@@ -20,7 +19,6 @@ Regression = Callable[[FloatArray, FloatArray, FloatArray], FloatArray]
 
 GAUSSIAN_PROCESS = "Gaussian process"
 TUNING_COMPONENTS = 12
-LOOKUP_POINTS = (128, 256)
 
 
 @dataclass(frozen=True)
@@ -90,23 +88,6 @@ def score_surrogates(data: Training) -> pd.DataFrame:
             if mask.any()
         ]
     return pd.DataFrame(rows)
-
-
-def tabulate(surrogate: Surrogate, nuclides: Sequence[str], grams_per_unit: FloatArray) -> Lookup:
-    """These nuclides on a grid so fine that reading it adds next to no error."""
-    corners = coordinates(surrogate.domain.T, surrogate.offset_years)
-    grid, steps = regular_grid(corners.T, LOOKUP_POINTS)
-    inputs = np.exp(grid) - np.array([0.0, surrogate.offset_years])
-    columns = [surrogate.nuclides.index(nuclide) for nuclide in nuclides]
-    log_amounts = surrogate.log_grams(inputs)[:, columns] - np.log(grams_per_unit)
-    return Lookup(
-        np.ascontiguousarray(log_amounts.reshape(*LOOKUP_POINTS, -1)),
-        corners[0].copy(),
-        steps,
-        surrogate.offset_years,
-        np.array(nuclides) == "Am241",
-        surrogate.decay_per_year[columns],
-    )
 
 
 def _tuned(x: FloatArray, y: FloatArray) -> GaussianProcess:

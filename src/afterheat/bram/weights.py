@@ -10,7 +10,7 @@ from scipy.stats import multivariate_normal
 from afterheat.bram.inference.likelihood import Likelihood
 from afterheat.bram.inference.posterior import Posterior, Problem
 from afterheat.bram.inference.priors import Prior
-from afterheat.bram.inference.sampling import fit, psis_loo, stacking_weights
+from afterheat.bram.inference.sampling import fit, psis_loo
 from afterheat.bram.settings import SamplerSettings
 from afterheat.core.arrays import FloatArray
 
@@ -30,7 +30,9 @@ class LeaveOneOut:
         return int((self.pareto_k > HIGH_PARETO_K).sum())
 
 
-def leave_one_out(posterior: Posterior, settings: SamplerSettings, seed: int) -> LeaveOneOut:
+def leave_one_out(
+    posterior: Posterior, settings: SamplerSettings, seed: int, *, refit: bool = True
+) -> LeaveOneOut:
     """Pareto-smoothed LOO-CV, with a refit wherever it is unreliable: Vehtari et al. (2017).
 
     Ratios are correlated, so the pointwise term is each ratio's density given the others.
@@ -42,12 +44,25 @@ def leave_one_out(posterior: Posterior, settings: SamplerSettings, seed: int) ->
     efficiency = min(posterior.diagnostics["ess_bulk"] / len(points), 1.0)
     log_density, pareto_k = psis_loo(pointwise, efficiency)
     converged = posterior.converged
-    for ratio in np.flatnonzero(pareto_k > HIGH_PARETO_K):
-        refit = fit(others[ratio], settings, seed)
-        given = problem.log_likelihood(refit.points) - others[ratio].log_likelihood(refit.points)
+    for ratio in np.flatnonzero(refit & (pareto_k > HIGH_PARETO_K)):
+        again = fit(others[ratio], settings, seed)
+        given = problem.log_likelihood(again.points) - others[ratio].log_likelihood(again.points)
         log_density[ratio] = logsumexp(given) - np.log(len(given))
-        converged &= refit.converged
+        converged &= again.converged
     return LeaveOneOut(log_density, pareto_k, converged)
+
+
+def loo_weights(loos: Mapping[str, LeaveOneOut]) -> dict[str, float]:
+    """The paper's rule (its figure 5): one weight for each ratio, averaged over the ratios.
+
+    Stacking on one ratio gives all the weight to the history that predicts it best, so a history's
+    weight is the share of the ratios that favour it. Ties are shared.
+    """
+    if not loos:
+        return {}
+    scores = np.array([loo.log_density for loo in loos.values()])
+    best = scores == scores.max(axis=0)
+    return dict(zip(loos, (best / best.sum(axis=0)).mean(axis=1).tolist(), strict=True))
 
 
 def log_evidence(posterior: Posterior, seed: int) -> float:
@@ -92,14 +107,16 @@ def contest(
     observed: FloatArray,
     sampler: SamplerSettings,
     seed: int,
+    *,
+    refit: bool = True,
 ) -> Contest:
     """Rank the histories by LOO-CV, as figure 5 does, and by evidence."""
     fits = {n: fit(Problem(p, likelihood, observed), sampler, seed) for n, p in priors.items()}
-    loos = {name: leave_one_out(p, sampler, seed) for name, p in fits.items()}
+    loos = {name: leave_one_out(p, sampler, seed, refit=refit) for name, p in fits.items()}
     evidence = {name: log_evidence(p, seed) for name, p in fits.items()}
     return Contest(
         fits,
-        stacking_weights({name: loo.log_density for name, loo in loos.items()}),
+        loo_weights(loos),
         evidence_weights(evidence),
         sum(loo.refits for loo in loos.values()),
         all(loo.converged for loo in loos.values()),

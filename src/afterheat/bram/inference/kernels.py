@@ -1,6 +1,6 @@
 """The compiled core: a mixture of batches, its likelihood, and the posterior's gradient.
 
-A batch is a row of five parameters, named by the constants below. Natural contamination is summed
+A batch is a row of six parameters, named by the constants below. Natural contamination is summed
 out over a grid of levels, the nodes, so that a sampler never has to jump between a clean and a
 contaminated reading of an element.
 """
@@ -13,18 +13,22 @@ from numba import njit
 
 from afterheat.core.arrays import BoolArray, FloatArray, IntArray
 
-BURNUP, COOLING, CORE_FRACTION, MIXING, SINCE_REPROCESSING = range(5)
+BURNUP, COOLING, CORE_FRACTION, MIXING, SINCE_REPROCESSING, SPREAD = range(6)
 
 # No fast maths: in nested calls it rounds otherwise when freshly compiled than when cached.
 _compiled = njit(cache=True, error_model="numpy")
 
 
 class Lookup(NamedTuple):
-    """The surrogates on a fine grid, regular in log burnup and in log (cooling + offset)."""
+    """Log amounts per tonne of uranium, with each nuclide's own decay taken out.
 
-    log_amounts: FloatArray  # (burnups, cooling times, nuclides), per tonne of uranium
-    origin: FloatArray  # (2,)
+    The grid is regular in log burnup, in the square of the spread and in log (cooling + offset).
+    """
+
+    log_amounts: FloatArray  # (burnups, spreads, cooling times, nuclides)
+    origin: FloatArray  # (2,) of burnup and cooling time
     step: FloatArray  # (2,)
+    variance_step: float
     offset_years: float
     stops_growing: BoolArray  # (nuclides,) fed by plutonium, which reprocessing takes away
     decay_per_year: FloatArray  # (nuclides,)
@@ -48,36 +52,43 @@ class Terms(NamedTuple):
 def _batch(lookup: Lookup, batch: FloatArray, amounts: FloatArray, slopes: FloatArray) -> None:
     """Fill one batch's amounts, and their log slopes (parameters, nuclides).
 
-    The grid is read bilinearly, and as a power law beyond its edges.
+    The grid is read trilinearly, and as a power law beyond its edges.
     """
     table = lookup.log_amounts
     x = (math.log(batch[BURNUP]) - lookup.origin[0]) / lookup.step[0]
-    i = min(max(int(x), 0), table.shape[0] - 2)
+    v = batch[SPREAD] ** 2 / lookup.variance_step
+    i, m = min(max(int(x), 0), table.shape[0] - 2), min(int(v), table.shape[1] - 2)
+    x, v = x - i, v - m
+    time, y, k = 0.0, 0.0, 0
     for j in range(len(amounts)):
         stored = min(batch[SINCE_REPROCESSING], batch[COOLING]) if lookup.stops_growing[j] else 0.0
-        time = batch[COOLING] - stored + lookup.offset_years
-        y = (math.log(time) - lookup.origin[1]) / lookup.step[1]
-        k = min(max(int(y), 0), table.shape[1] - 2)
-        rise_low = table[i, k + 1, j] - table[i, k, j]
-        rise_high = table[i + 1, k + 1, j] - table[i + 1, k, j]
-        low = table[i, k, j] + (y - k) * rise_low
-        high = table[i + 1, k, j] + (y - k) * rise_high
+        if time != batch[COOLING] - stored + lookup.offset_years:
+            time = batch[COOLING] - stored + lookup.offset_years
+            y = (math.log(time) - lookup.origin[1]) / lookup.step[1]
+            k = min(max(int(y), 0), table.shape[2] - 2)
+        value, by_x, by_v, by_y = 0.0, 0.0, 0.0, 0.0
+        for up in range(2):
+            for out in range(2):
+                rise = table[i + up, m + out, k + 1, j] - table[i + up, m + out, k, j]
+                corner = table[i + up, m + out, k, j] + (y - k) * rise
+                weight_x, weight_v = x if up else 1 - x, v if out else 1 - v
+                value += weight_x * weight_v * corner
+                by_x += (2 * up - 1) * weight_v * corner
+                by_v += (2 * out - 1) * weight_x * corner
+                by_y += weight_x * weight_v * rise
         decay = lookup.decay_per_year[j]
-        amounts[j] = math.exp(low + (x - i) * (high - low) - decay * stored)
-        by_time = (rise_low + (x - i) * (rise_high - rise_low)) / (lookup.step[1] * time)
-        slopes[BURNUP, j] = (high - low) / (lookup.step[0] * batch[BURNUP])
-        if stored < batch[COOLING]:
-            slopes[COOLING, j] = by_time
-            slopes[SINCE_REPROCESSING, j] = -by_time - decay if lookup.stops_growing[j] else 0.0
-        else:
-            slopes[COOLING, j] = -decay
-            slopes[SINCE_REPROCESSING, j] = 0.0
+        amounts[j] = math.exp(value - decay * batch[COOLING])
+        by_time = by_y / (lookup.step[1] * time) if stored < batch[COOLING] else 0.0
+        slopes[BURNUP, j] = by_x / (lookup.step[0] * batch[BURNUP])
+        slopes[SPREAD, j] = by_v * 2 * batch[SPREAD] / lookup.variance_step
+        slopes[COOLING, j] = by_time - decay
+        slopes[SINCE_REPROCESSING, j] = -by_time if lookup.stops_growing[j] else 0.0
 
 
 @_compiled
 def batch_amounts(lookup: Lookup, batches: FloatArray) -> FloatArray:
     """What each batch holds (batches, nuclides), per tonne of uranium."""
-    amounts = np.empty((len(batches), lookup.log_amounts.shape[2]))
+    amounts = np.empty((len(batches), lookup.log_amounts.shape[-1]))
     slopes = np.empty((batches.shape[1], amounts.shape[1]))
     for b in range(len(batches)):
         _batch(lookup, batches[b], amounts[b], slopes)
@@ -167,7 +178,7 @@ def log_posterior(
     The point holds the probit of each free parameter within its range, then the shared errors.
     """
     count, size = low.shape
-    nuclides = lookup.log_amounts.shape[2]
+    nuclides = lookup.log_amounts.shape[-1]
     batches, free = low.copy(), 0
     each, slopes = np.empty((count, nuclides)), np.zeros((count, size, nuclides))
     moles, fuel = np.zeros(nuclides), 0.0
@@ -208,37 +219,3 @@ def log_posterior(
         value -= 0.5 * point[n] ** 2
         gradient[n] -= point[n]
     return value, gradient
-
-
-# Only finite values reach these minima, which vectorise only if the compiler may assume so.
-@njit(cache=True, fastmath=True)
-def add_nearest_node(
-    predicted: FloatArray,
-    observed: FloatArray,
-    penalty: FloatArray,
-    deviance: FloatArray,
-    misfit: FloatArray,
-) -> None:
-    """Add one element's least squared distance over the nodes, with and without their penalty.
-
-    Whitened log ratios: `predicted` is (points, nodes, ratios) and `observed` (ratios, samples).
-    `deviance` and `misfit` are (points, samples).
-    """
-    samples = observed.shape[1]
-    distance, charged, plain = np.empty((3, samples), observed.dtype)
-    for s in range(predicted.shape[0]):
-        charged[:] = 1e30
-        plain[:] = 1e30
-        for g in range(predicted.shape[1]):
-            distance[:] = 0
-            for r in range(predicted.shape[2]):
-                centre = predicted[s, g, r]
-                for n in range(samples):
-                    distance[n] += (observed[r, n] - centre) * (observed[r, n] - centre)
-            cost = penalty[g]
-            for n in range(samples):
-                charged[n] = min(charged[n], distance[n] + cost)
-                plain[n] = min(plain[n], distance[n])
-        for n in range(samples):
-            deviance[s, n] += charged[n]
-            misfit[s, n] += plain[n]

@@ -19,7 +19,8 @@ class Errors:
 
     `loadings` (ratios, shared errors) carry standard normal errors that move several elements
     at once, and `covariance` the rest, within each element. `contamination_g_tU` are the levels
-    of each natural element that may have been added, with their probabilities.
+    of each natural element that may have been added, with their probabilities. Simulated
+    samples have Student's errors of `tail_dof` degrees of freedom, if that is given.
     """
 
     covariance: FloatArray
@@ -29,6 +30,16 @@ class Errors:
     contamination_g_tU: FloatArray
     contamination_prior: FloatArray
     linear: bool
+    tail_dof: float | None = None
+
+    @property
+    def total_covariance(self) -> FloatArray:
+        return self.covariance + self.loadings @ self.loadings.T
+
+    def shared_given(self, residuals: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """The shared errors' means (rows, errors) and covariance, given residuals of log ratios."""
+        gain = np.linalg.solve(self.total_covariance, self.loadings)
+        return residuals @ gain, np.eye(gain.shape[1]) - self.loadings.T @ gain
 
 
 def natural_moles_per_gram(nuclide: str) -> float:
@@ -94,17 +105,15 @@ class Likelihood:
         weights /= weights.sum(axis=1, keepdims=True)
         return np.einsum("pb,pbn->pn", weights, each.reshape(*weights.shape, -1))
 
-    def predicted(self, batches: FloatArray, shared: FloatArray) -> FloatArray:
-        """Log ratios at each level of contamination, (points, nodes, ratios)."""
+    def predicted(self, batches: FloatArray) -> FloatArray:
+        """Log ratios at each level of contamination, with no error, (points, nodes, ratios)."""
         moles = np.log(self.mixture(batches)[:, None] + self.terms.natural.T)
-        shift = shared @ self.errors.loadings.T
-        return (
-            moles[..., self.terms.numerator] - moles[..., self.terms.denominator] + shift[:, None]
-        )
+        return moles[..., self.terms.numerator] - moles[..., self.terms.denominator]
 
     def clean_ratios(self, batches: FloatArray) -> FloatArray:
         """Log ratios with no error of any kind, (points, ratios)."""
-        return self.predicted(batches, np.zeros((len(batches), self.shared_errors)))[:, 0]
+        moles = np.log(self.mixture(batches))
+        return moles[:, self.terms.numerator] - moles[:, self.terms.denominator]
 
     def evaluate(
         self, batches: FloatArray, shared: FloatArray, observed: FloatArray
@@ -129,7 +138,13 @@ class Likelihood:
         if contamination is None:
             contamination = np.tile(self.errors.contamination_prior, (len(self.elements), 1))
         levels = np.stack([rng.choice(len(p), points, p=p) for p in contamination], axis=1)
-        predicted = self.predicted(batches, rng.standard_normal((points, self.shared_errors)))
-        chosen = np.take_along_axis(predicted, levels[:, None, self.terms.element], axis=1)[:, 0]
-        factor = np.linalg.cholesky(self.errors.covariance)
-        return chosen + rng.standard_normal(chosen.shape) @ factor.T
+        terms, moles = self.terms, self.mixture(batches)
+        top, bottom = (
+            moles[:, side] + terms.natural[side, levels[:, terms.element]]
+            for side in (terms.numerator, terms.denominator)
+        )
+        factor = np.linalg.cholesky(self.errors.total_covariance)
+        errors = rng.standard_normal(top.shape) @ factor.T
+        if dof := self.errors.tail_dof:
+            errors *= np.sqrt(dof / rng.chisquare(dof, (points, 1)))
+        return np.log(top / bottom) + errors

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
+from itertools import product
 from typing import Self
 
 import numpy as np
 
-from afterheat.bram.inference.kernels import BURNUP, COOLING, SINCE_REPROCESSING
+from afterheat.bram.inference.kernels import BURNUP, COOLING, SINCE_REPROCESSING, SPREAD
 from afterheat.bram.settings import DAYS_PER_YEAR, Batch
 from afterheat.core.arrays import BoolArray, FloatArray
 
@@ -17,6 +18,7 @@ PARAMETERS = (
     "core_fraction",
     "mixing",
     "years_since_reprocessing",
+    "burnup_spread",
 )
 
 
@@ -45,6 +47,12 @@ class Prior:
         batches[:, self.free] += quantiles * (self.high - self.low)[self.free]
         return batches
 
+    @property
+    def corners(self) -> FloatArray:
+        """Quantiles (corners, unknowns) that put each parameter at the same end in every batch."""
+        kinds, kind = np.unique(np.nonzero(self.free)[1], return_inverse=True)
+        return np.array(list(product((0.0, 1.0), repeat=len(kinds))))[:, kind]
+
     def with_range(self, parameter: int, low: FloatArray | float, high: FloatArray | float) -> Self:
         """A copy with other bounds on one parameter."""
         lows, highs = self.low.copy(), self.high.copy()
@@ -52,10 +60,13 @@ class Prior:
         return type(self)(lows, highs)
 
 
-def declared_prior(history: Sequence[Batch], sampled_on: date, *, reprocessing: bool) -> Prior:
+def declared_prior(
+    history: Sequence[Batch], sampled_on: date, spread: tuple[float, float], *, reprocessing: bool
+) -> Prior:
     """The ranges as declared. As in the paper, a discharge may lie anywhere in its window.
 
-    Reprocessing dates are unknowns only if `reprocessing` says that a measured nuclide feels them.
+    `spread` is that of a batch which declares none. Reprocessing dates are unknowns only if
+    `reprocessing` says that a measured nuclide feels them.
     """
 
     def years_since(first: date, last: date) -> tuple[float, float]:
@@ -69,6 +80,7 @@ def declared_prior(history: Sequence[Batch], sampled_on: date, *, reprocessing: 
                 batch.core_fraction,
                 batch.mixing,
                 years_since(*(batch.reprocessed or (batch.end, sampled_on))),
+                batch.burnup_spread or spread,
             ]
             for batch in history
         ]
@@ -89,3 +101,8 @@ def wide_prior(prior: Prior, domain: FloatArray, cooling_margin_years: float) ->
 def misstated_prior(prior: Prior, factor: float) -> Prior:
     """Every burnup times `factor`: the paper's wrong priors, or a false declaration."""
     return prior.with_range(BURNUP, factor * prior.low[:, BURNUP], factor * prior.high[:, BURNUP])
+
+
+def even_prior(prior: Prior) -> Prior:
+    """Every batch with one burnup throughout, as in the paper."""
+    return prior.with_range(SPREAD, 0.0, 0.0)

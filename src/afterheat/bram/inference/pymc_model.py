@@ -4,6 +4,7 @@ It has the same posterior as `kernels.log_posterior`, and is the place to try a 
 model without deriving a gradient.
 """
 
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from afterheat.bram.inference.kernels import (
     CORE_FRACTION,
     MIXING,
     SINCE_REPROCESSING,
+    SPREAD,
     Lookup,
 )
 from afterheat.bram.inference.posterior import Chains, Problem, starting_points
@@ -45,18 +47,23 @@ def build_model(problem: Problem) -> pm.Model:
 
 def _batch_amounts(lookup: Lookup, batches: Any) -> Any:
     """The tabulated surrogates, (batches, nuclides)."""
-    table, nuclide = pt.as_tensor(lookup.log_amounts), np.arange(lookup.log_amounts.shape[2])
+    table, sizes = pt.as_tensor(lookup.log_amounts), lookup.log_amounts.shape
     cooling = batches[:, COOLING, None]
     stored = pt.minimum(batches[:, SINCE_REPROCESSING, None], cooling) * lookup.stops_growing
-    x = (pt.log(batches[:, BURNUP, None]) - lookup.origin[0]) / lookup.step[0]
-    y = (pt.log(cooling - stored + lookup.offset_years) - lookup.origin[1]) / lookup.step[1]
-    i = pt.clip(pt.floor(x), 0, lookup.log_amounts.shape[0] - 2).astype("int64")
-    k = pt.clip(pt.floor(y), 0, lookup.log_amounts.shape[1] - 2).astype("int64")
-    low, high = (
-        (k + 1 - y) * table[row, k, nuclide] + (y - k) * table[row, k + 1, nuclide]
-        for row in (i, i + 1)
+    places = (
+        (pt.log(batches[:, BURNUP, None]) - lookup.origin[0]) / lookup.step[0],
+        batches[:, SPREAD, None] ** 2 / lookup.variance_step,
+        (pt.log(cooling - stored + lookup.offset_years) - lookup.origin[1]) / lookup.step[1],
     )
-    return pt.exp(low + (x - i) * (high - low) - lookup.decay_per_year * stored)
+    neighbours = []
+    for place, size in zip(places, sizes, strict=False):
+        below = pt.clip(pt.floor(place), 0, size - 2).astype("int64")
+        neighbours.append([(below, below + 1 - place), (below + 1, place - below)])
+    undecayed = sum(
+        a * b * c * table[i, m, k, np.arange(sizes[-1])]
+        for (i, a), (m, b), (k, c) in product(*neighbours)
+    )
+    return pt.exp(undecayed - lookup.decay_per_year * cooling)
 
 
 def sample_pymc(

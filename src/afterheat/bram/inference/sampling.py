@@ -2,7 +2,7 @@
 
 import tempfile
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -38,23 +38,6 @@ def psis_loo(pointwise: FloatArray, efficiency: float) -> tuple[FloatArray, Floa
         data = az.from_dict(log_likelihood={"ratio": pointwise[None]})
         loo = az.loo(data, pointwise=True, reff=efficiency)
     return loo.loo_i.to_numpy(), loo.pareto_k.to_numpy()
-
-
-def stacking_weights(scores: Mapping[str, FloatArray]) -> dict[str, float]:
-    """ArviZ's weights of models with these pointwise leave-one-out log densities."""
-    if len(scores) < 2:
-        return dict.fromkeys(scores, 1.0)
-    # A model whose draws all agree has exactly these scores, refitted ones included.
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        tables = {
-            name: az.loo(
-                az.from_dict(log_likelihood={"ratio": np.tile(score, (1, 8, 1))}), True, reff=1.0
-            )
-            for name, score in scores.items()
-        }
-        weights = az.compare(tables, method="stacking")["weight"]
-    return {name: float(weights[name]) for name in scores}
 
 
 def as_netcdf(posterior: Posterior, plutonium_kg: FloatArray) -> bytes:
