@@ -1,3 +1,5 @@
+import io
+from dataclasses import replace
 from datetime import datetime
 
 import pandas as pd
@@ -224,6 +226,23 @@ def test_a_thousands_separator_is_settled_by_its_column():
     frame = pd.DataFrame({"T": ["1,150", "950"], "x": ["1,234", "2,345.5"]})
     table = check_table(frame, Schema("test", (Column("T", low=20), Column("x"))))
     assert table.to_dict("list") == {"T": [1150, 950], "x": [1234, 2345.5]}
+
+
+def test_one_message_names_all_that_is_wrong_with_the_headers():
+    schema = replace(SCHEMA, alternatives=(("dew_point_C_1", "humidity_pct_1"),))
+    frame = pd.DataFrame({"end": 1, "Burnup (at%)": 1, "fuel_temperature": [1]})
+    with pytest.raises(InputError) as caught:
+        check_table(frame, schema)
+    message = str(caught.value)
+    assert "assembly_id, reactor_type, Cs137_g_tU, dew_point_C_1 or humidity_pct_1." in message
+    assert "looks like fuel_temperature_K" in message
+    assert "'at%' is not a known unit of burnup" in message
+
+
+def test_a_frame_may_have_its_units_as_a_second_level_of_labels():
+    text = FORMS["units row in another unit"]
+    frame = pd.read_csv(io.StringIO(text), header=[0, 1], dtype=str)
+    assert_frame_equal(as_table(frame, SCHEMA).reset_index(drop=True), EXPECTED)
 
 
 def test_headers_can_be_mapped(read):

@@ -1,5 +1,7 @@
 """The `afterheat` program: its commands, and how it ends."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -39,6 +41,10 @@ _add_table_options(app)
 
 def main() -> None:
     """Bad input exits with 2, and a failing disk or store with 1, each with one message."""
+    # The collector would walk the libraries' objects again and again while they are imported, and
+    # once more at exit.
+    gc.set_threshold(100_000, 50, 100)
+    atexit.register(gc.freeze)
     # MLflow would log a traceback, and perhaps a URI with its password, beside our message.
     os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "CRITICAL")
     # Tables are UTF-8 wherever they go, whatever the locale says.

@@ -56,8 +56,17 @@ def numbered(frame: pd.DataFrame) -> pd.DataFrame:
     table = frame.copy()
     if table.index.name != ROW or not table.index.is_unique:
         table.index = pd.RangeIndex(1, len(table) + 1, name=ROW)
-    table.columns = pd.Index([str(header).strip() for header in table.columns])
+    table.columns = pd.Index([_header(label) for label in table.columns])
     return table
+
+
+def _header(label: object) -> str:
+    """Of two levels of labels, as `read_csv(header=[0, 1])` gives them, the second is a unit."""
+    if not (isinstance(label, tuple) and len(label) == 2):
+        return str(label).strip()
+    name, unit = str(label[0]).strip(), str(label[1]).strip("[]()- ")
+    silent = not unit or unit.startswith("Unnamed") or units.names_unit(name, unit)
+    return name if silent else f"{name} [{unit}]"
 
 
 def _name_columns(table: pd.DataFrame, schema: Schema) -> list[Heading]:

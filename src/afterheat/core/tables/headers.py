@@ -199,7 +199,10 @@ def check_headings(
     present = {heading.column.name for heading in found if heading}
     absent = [column for column in schema.columns if column.name not in present]
     faults = []
-    if missing := [column.name for column in absent if column.required]:
+    missing = [column.name for column in absent if column.required]
+    kinds = present | {re.sub(r"_\d+$", "_1", name) for name in present}
+    missing += [" or ".join(group) for group in schema.alternatives if kinds.isdisjoint(group)]
+    if missing:
         guesses = [did_you_mean(name, unknown).removeprefix(" Did you mean ") for name in missing]
         asked = "".join(
             f" Is {name if len(missing) > 1 else 'it'} {guess}"
@@ -209,7 +212,7 @@ def check_headings(
         faults.append(
             f"the {schema.name} table has no column{'s' * (len(missing) > 1)} {', '.join(missing)}."
             f"{asked} Its headers are {', '.join(header[:60] for header in headers[:30])}. "
-            f"Name yours with --column THEIRS={missing[0]}, or several with --mapping FILE."
+            f"Name yours with --column THEIRS={missing[0].split(' or ')[0]}, or several with --mapping FILE."
         )
     # Passing over a misspelt optional column would silently put a default in its place.
     faults += [

@@ -115,7 +115,6 @@ def _turned(path: Path, grid: Grid, labels: int, renamer: Renamer) -> tuple[Grid
     """A sheet with its glasses in columns as one with them in rows, and the text above it."""
     rows = [grid.row(index)[labels:] for index in range(len(grid))]
     names = [row and _column_name(renamer.target(row[0]) or row[0], renamer) for row in rows]
-    first = next(n for n, row in enumerate(rows) if names[n] and len(row) > 1)
     # A column of remarks, with no amount in it, is not a glass.
     amounts = list(zip_longest(*(row for row, name in zip(rows, names, strict=True) if name)))
     remarks = [
@@ -125,9 +124,10 @@ def _turned(path: Path, grid: Grid, labels: int, renamer: Renamer) -> tuple[Grid
     ]
     if listed := [cell for n in remarks for cell in [r[n] for r in rows if any(r[n : n + 1])][:1]]:
         warn(f"Columns of {path} that are not used: {', '.join(listed)}.")
-    if len(amounts) - len(remarks) < 2:
+    if not any(_VALUE.match(cell or "") for cells in amounts[1:] for cell in cells):
         raise InputError(f"{path} names components, but gives no amounts beside them.")
     rows = [[cell for n, cell in enumerate(row) if n not in remarks] for row in rows]
+    first = next(n for n, row in enumerate(rows) if names[n] and len(row) > 1)
     width = len(rows[first])
     start = next(n for n, row in enumerate(rows) if len(row) >= width)
     title = "\n".join(cell for row in rows[: start + 1] for cell in row)
@@ -146,7 +146,7 @@ def _turned(path: Path, grid: Grid, labels: int, renamer: Renamer) -> tuple[Grid
         elif not row[0] and all("share" in units.quantities_of(cell) for cell in row[1:]):
             row = [laboratory.BASIS, *(units.basis_of(cell) or "" for cell in row[1:])]
         body.append(row)
-    if start < first and laboratory.GLASS not in names and len(body[0]) >= width:
+    if start < first and laboratory.GLASS not in names and body[0] is rows[start]:
         body[0][0] = laboratory.GLASS
         if len(body[0]) > 2 and _NO_UNIT.fullmatch(body[0][1]) and body[0][1] != "1":
             body[0][1] = ""
@@ -299,6 +299,7 @@ def _adds_up(grid: Grid, data: IntArray, index: int) -> bool:
         above = pd.to_numeric(text, errors="coerce").astype(float)
         summaries = above.agg(["sum", "mean", "median", "min", "max"] if labelled else ["sum"])
         last_digit = 10.0 ** -len(cell.partition(".")[2])
-        if not np.isclose(summaries, float(cell), 1e-9, 0.51 * last_digit).any():
+        slack = 0.51 * last_digit if labelled else min(0.51 * last_digit, 1e-3 * abs(float(cell)))
+        if not np.isclose(summaries, float(cell), 1e-9, slack).any():
             return False
     return True

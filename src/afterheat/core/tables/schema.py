@@ -53,6 +53,8 @@ class Schema:
         Recognises patterned headers, such as oxides or sensors.
     layout : "historian" or "laboratory", optional
         Also take the table as a plant's historian exports it, or as a glass laboratory lays it out.
+    alternatives : tuple of tuples of str
+        Of each group of names, one must be there. Any sensor's number counts for `_1`.
     partial : bool
         Later code reads other columns too, so none is reported as unused.
     """
@@ -63,6 +65,7 @@ class Schema:
     max_rows: int = 1_000_000
     layout: Literal["historian", "laboratory"] | None = None
     partial: bool = False
+    alternatives: tuple[tuple[str, ...], ...] = ()
 
     def column_for(self, header: str) -> Column | None:
         """The column that a header names, in any letter case and punctuation."""
