@@ -176,9 +176,8 @@ def headings_of(headers: list[str], schema: Schema, source: str) -> list[Heading
     """Each header's heading, or None for one that is not used. Two for one column are refused."""
     found = [heading_of(header, schema) for header in headers]
     best: dict[str, int] = {}
-    for heading in filter(None, found):
-        name = heading.column.name
-        best[name] = min(heading.doubt, best.get(name, heading.doubt))
+    for rival in sorted(filter(None, found), key=lambda heading: heading.doubt):
+        best.setdefault(rival.column.name, rival.doubt)
     found = [h if h and h.doubt == best[h.column.name] else None for h in found]
     seen: dict[str, str] = {}
     for header, heading in zip(headers, found, strict=True):
@@ -212,7 +211,7 @@ def check_headings(
         faults.append(
             f"the {schema.name} table has no column{'s' * (len(missing) > 1)} {', '.join(missing)}."
             f"{asked} Its headers are {', '.join(header[:60] for header in headers[:30])}. "
-            f"Name yours with --column THEIRS={missing[0].split(' or ')[0]}, or several with --mapping FILE."
+            f"Name yours with --column THEIRS=OURS, or several with --mapping FILE."
         )
     # Passing over a misspelt optional column would silently put a default in its place.
     faults += [

@@ -51,7 +51,7 @@ def table_in(path: Path, sheets: Sequence[Sheet], renamer: Renamer) -> tuple[pd.
     place = _header_place(path, sheets, renamer)
     sheet, start = place.sheet, place.position
     if place.sideways:
-        grid, above = _turned(path, sheet.grid(max(map(len, sheet.top))), start, renamer)
+        grid, above = _turned(path, sheet, start, renamer)
         frame = _frame(f"{path}{laboratory.TURNED}", grid, 0, False, renamer)
         return frame, above
     width = max(position for position, cell in enumerate(sheet.top[start], 1) if cell)
@@ -111,21 +111,27 @@ def _column_name(cell: str, renamer: Renamer) -> str | None:
     return historian.FIELDS.get(spelling_key(units.bracketed(cell)[0])) if is_log else None
 
 
-def _turned(path: Path, grid: Grid, labels: int, renamer: Renamer) -> tuple[Grid, str]:
+def _turned(path: Path, sheet: Sheet, labels: int, renamer: Renamer) -> tuple[Grid, str]:
     """A sheet with its glasses in columns as one with them in rows, and the text above it."""
+    grid = sheet.grid(max(map(len, sheet.top)))
     rows = [grid.row(index)[labels:] for index in range(len(grid))]
     names = [row and _column_name(renamer.target(row[0]) or row[0], renamer) for row in rows]
+    known = np.flatnonzero(
+        [bool(name) and len(row) > 1 for name, row in zip(names, rows, strict=True)]
+    )
+    for index in known[grid.lengths[known] != grid.lengths[known[0]]] if sheet.is_text else ():
+        raise _ragged(str(path), grid.numbers[index], grid.lengths[index], grid.lengths[known[0]])
+    amounts = list(zip_longest(*(rows[index] for index in known), fillvalue=""))
+    if not any(_VALUE.match(cell) for cells in amounts[1:] for cell in cells):
+        raise InputError(f"{path} names components, but gives no amounts beside them.")
     # A column of remarks, with no amount in it, is not a glass.
-    amounts = list(zip_longest(*(row for row, name in zip(rows, names, strict=True) if name)))
     remarks = [
         n
         for n, cells in enumerate(amounts)
-        if n and not any(_VALUE.match(c) or units.quantities_of(c) for c in cells if c)
+        if n and not any(_VALUE.match(cell) or units.quantities_of(cell) for cell in cells)
     ]
     if listed := [cell for n in remarks for cell in [r[n] for r in rows if any(r[n : n + 1])][:1]]:
         warn(f"Columns of {path} that are not used: {', '.join(listed)}.")
-    if not any(_VALUE.match(cell or "") for cells in amounts[1:] for cell in cells):
-        raise InputError(f"{path} names components, but gives no amounts beside them.")
     rows = [[cell for n, cell in enumerate(row) if n not in remarks] for row in rows]
     first = next(n for n, row in enumerate(rows) if names[n] and len(row) > 1)
     width = len(rows[first])
@@ -161,12 +167,8 @@ def _frame(source: str, grid: Grid, start: int, is_text: bool, renamer: Renamer)
     for index in rows[(grid.lengths[rows] < len(header)) | (grid.reach[rows] > len(header))]:
         # In a workbook, only a row that is wholly beside the table cannot be placed.
         if is_text or not any(grid.row(index)[: len(header)]):
-            raise InputError(
-                f"{source}, row {grid.numbers[index]}: it has "
-                f"{grid.lengths[index] if is_text else grid.reach[index]} cell(s) under "
-                f"{len(header)} headers. Look for a note, a stray quote, a missing separator, or "
-                "a decimal comma in a comma-separated file."
-            )
+            cells = grid.lengths[index] if is_text else grid.reach[index]
+            raise _ragged(source, grid.numbers[index], cells, len(header))
     beside = rows[grid.reach[rows] > len(header)]
     unnamed = {n for index in beside for n, cell in enumerate(grid.row(index)) if cell}
     columns = {n: grid.column(rows, n) for n in sorted({*range(len(header)), *unnamed})}
@@ -176,6 +178,13 @@ def _frame(source: str, grid: Grid, start: int, is_text: bool, renamer: Renamer)
     frame.columns = pd.Index([names.get(n) or f"column_{n + 1}" for n in columns])
     frame.attrs["source"] = source
     return frame
+
+
+def _ragged(source: str, row: int, cells: int, expected: int) -> InputError:
+    return InputError(
+        f"{source}, row {row}: it has {cells} cell(s), and the table {expected}. Look for a note, "
+        "a stray quote, a missing separator, or a decimal comma in a comma-separated file."
+    )
 
 
 def _asides(grid: Grid, rows: IntArray, header: list[str]) -> np.ndarray:

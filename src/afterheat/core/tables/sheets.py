@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -116,7 +117,7 @@ def limit_rows(path: Path, rows: int, most_rows: int) -> None:
         raise InputError(f"{path} has more than the {most_rows:,} rows allowed. Split it.")
 
 
-def _reader(lines: list[str], separator: str) -> "csv.Reader":
+def _reader(lines: list[str], separator: str) -> Any:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 

@@ -62,7 +62,7 @@ def _by_calamine(path: Path) -> Iterator[tuple[str, Cells, Merged]]:
     with CalamineWorkbook.from_path(path) as book:
         for name in book.sheet_names:
             sheet = book.get_sheet_by_name(name, load_merged_cells=merges)
-            rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+            rows: Any = sheet.to_python(skip_empty_area=False, preserve_errors=True)
             cells = {n: [*map(_text, row)] for n, row in enumerate(rows, 1) if any(row) or 0 in row}
             yield name, cells, sheet.merged_cell_ranges if merges else ()
 
