@@ -23,15 +23,18 @@ from afterheat.depletion.designs import DESIGNS, TYPICAL
 from afterheat.depletion.draws import draw_nuclear_data
 from afterheat.depletion.histories import Cycle, History, Step, steps_of, through_burnups
 from afterheat.depletion.inventory import Inventory, watts_per_mole
-from afterheat.depletion.irradiation import follow
+from afterheat.depletion.irradiation import follow, fresh_fuel
 from afterheat.depletion.library import path_of
 from afterheat.depletion.limits import RANGES
 from afterheat.depletion.sampling import sample
 from afterheat.depletion.spectrum import Lattice
 from afterheat.depletion.uncertainty import NUCLEAR_COMPONENTS
 
-_RUNS_PER_LATTICE = 160
+_RUNS_PER_LATTICE = 330
+_RUNS_WITH_SLOPES, _NUDGE_MOLES = 20, 0.1
 _COMPONENTS = 20
+# The components follow these nuclides' cross sections ten times as closely as the others'.
+_MAIN = (*tabulated.WATCHED, "U236", "U238", "Np237", "Pu238", "Pu242", "Am243", "Cs133")
 _DRAWS = 256
 
 # All of these are assumed. An axial zone is its share of the length and its relative burnup.
@@ -39,16 +42,17 @@ _AXIAL_ZONES = np.array([(0.1, 0.6), (0.15, 0.92), (0.75, 1.0693)])
 _BLANKET_SHARE, _BLANKET_BURNUP, _NATURAL_WT_PCT = 0.08, 0.3, 0.711
 # Gadolinia hardens the spectrum as would this much boron, until it has burnt away.
 _GADOLINIA_PPM, _GADOLINIA_BURNUP = 1800.0, 15.0
-_MOX_URANIUM_WT_PCT = 0.25
 # Plutonium of a higher burnup that waited longer for its reactor.
 _DEGRADED = {"Pu238": 3.2, "Pu239": 52.0, "Pu240": 25.5, "Pu241": 9.0, "Pu242": 8.1, "Am241": 2.2}
 # The model's plutonium is within 2% of OpenMC's, and within 3% of SCALE's for MOX.
 _ACTINIDE_CAPTURE_ERROR = 0.02
 
 
-def _at_burnup_nodes(task: tuple[str, str, FloatArray]) -> FloatArray:
-    """Log cross sections [burnup, reaction] of a lattice, under one set of conditions."""
-    kind, lattice, conditions = task
+def _at_burnup_nodes(task: tuple[str, str, FloatArray, bool]) -> tuple[FloatArray, ...]:
+    """A lattice under one set of conditions: log cross sections [burnup, reaction], moles
+    [burnup, watched] and, if asked for, slopes [burnup, watched, reaction].
+    """
+    kind, lattice, conditions, with_slopes = task
     root, moderation, log_power, root_kelvin, density, pellet, rod, pitch = conditions
     design = DESIGNS[kind][lattice]
     cell = light_water_cell(
@@ -65,25 +69,50 @@ def _at_burnup_nodes(task: tuple[str, str, FloatArray]) -> FloatArray:
     boron = moderation * tabulated.MOST_BORON_PPM * (kind == "PWR")
     history = through_burnups(tabulated.BURNUPS[1:], np.exp(log_power), boron)
     steps = [Step(0.0, cycle.days, cycle.burnup_MWd_kgU, boron, True) for cycle in history]
-    run = follow(Lattice(cell), steps, "ENDF/B", evaluation_named("ENDF/B").constants)
-    return np.log(run.momentary_cross_sections)
+    solver = Lattice(cell)
+    run = follow(solver, steps, "ENDF/B", evaluation_named("ENDF/B").constants)
+    fuels = np.vstack([fresh_fuel(cell), run.cycle_ends.amounts])
+    watched = [nuclides().index[name] for name in tabulated.WATCHED]
+    slopes = []
+    for moles in fuels if with_slopes else ():
+        nudged = [moles, *(moles + _NUDGE_MOLES * np.eye(len(moles))[watched])]
+        logs = np.log([solver.spectrum(each, boron).cross_sections for each in nudged])
+        slopes.append((logs[1:] - logs[0]) / _NUDGE_MOLES)
+    return np.log(run.momentary_cross_sections), fuels[:, watched], np.array(slopes)
 
 
 def cross_sections() -> dict[str, np.ndarray]:
-    """The principal components, and each lattice's coefficients [term, burnup and component]."""
+    """The principal components, and each lattice's coefficients [term, burnup and value]."""
     low, high = tabulated.RANGES.T
     # Points that crowd towards the ends of each range keep a polynomial from swinging there.
     scaled = -np.cos(np.pi * qmc.Halton(len(low), seed=0).random(_RUNS_PER_LATTICE))
+    # Nearly all rows leave the rods as designed, so a third of the runs do.
+    scaled[::3, -3:] = (2 * (1 - low) / (high - low) - 1)[-3:]
     lattices = [(kind, name) for kind, names in DESIGNS.items() for name in names]
-    tasks = [(*each, low + (high - low) * (x + 1) / 2) for each in lattices for x in scaled]
-    logs = np.array(parallel_map(_at_burnup_nodes, tasks, "Depleting the lattices"))
-    mean = logs.mean((0, 1))
-    centred = (logs - mean).reshape(-1, len(mean))
-    components = np.linalg.eigh(centred.T @ centred).eigenvectors[:, ::-1][:, :_COMPONENTS].T
-    scores = (centred @ components.T).reshape(len(lattices), len(scaled), -1)
-    terms = tabulated.polynomial_terms(scaled)
-    fits = {n: np.linalg.lstsq(terms, s)[0] for (_, n), s in zip(lattices, scores, strict=True)}
-    arrays = {"mean": mean, "components": components, **fits}
+    points = [
+        (low + (high - low) * (x + 1) / 2, n < _RUNS_WITH_SLOPES) for n, x in enumerate(scaled)
+    ]
+    tasks = [(*lattice, *point) for lattice in lattices for point in points]
+    runs = parallel_map(_at_burnup_nodes, tasks, "Depleting the lattices")
+    mean = np.mean([logs for logs, _, _ in runs], axis=(0, 1))
+    chain = nuclides()
+    main = np.isin(np.take(chain.names, chain.target), _MAIN) & (chain.kind != "n2n")
+    weights = np.where(main, 10.0, 1.0)[:, None]
+    moments = sum((logs - mean).T @ (logs - mean) for logs, _, _ in runs) * weights * weights.T
+    vectors = np.linalg.eigh(moments).eigenvectors[:, ::-1][:, :_COMPONENTS]
+    components = vectors * weights
+
+    arrays, terms = (
+        {"mean": mean, "components": (vectors / weights).T},
+        tabulated.polynomial_terms(scaled),
+    )
+    for at, (_, name) in enumerate(lattices):
+        own = runs[at * len(points) : (at + 1) * len(points)]
+        values = [np.hstack([(logs - mean) @ components, moles]).ravel() for logs, moles, _ in own]
+        slopes = [(each @ components).ravel() for _, _, each in own[:_RUNS_WITH_SLOPES]]
+        arrays[name] = np.linalg.lstsq(terms, values)[0]
+        few = terms[:_RUNS_WITH_SLOPES, tabulated.slope_terms()]
+        arrays[f"{name} slopes"] = np.linalg.lstsq(few, slopes)[0]
     return {name: values.astype(np.float32) for name, values in arrays.items()}
 
 
@@ -91,7 +120,7 @@ def _anchor(kind: str, mox: bool, node: int, burnup: float) -> Assembly:
     row = {"reactor_type": kind, "enrichment_wt_pct": 3.0, "burnup_MWd_kgU": burnup}
     (typical,) = read_assemblies(pd.DataFrame([row | {"cooling_years": 1.0}]))
     return typical.changed(
-        enrichment_wt_pct=_MOX_URANIUM_WT_PCT if mox else anchors.ENRICHMENTS[node],
+        enrichment_wt_pct=anchors.MOX_URANIUM_WT_PCT if mox else anchors.ENRICHMENTS[node],
         plutonium_wt_pct=anchors.PLUTONIUM_CONTENTS[node] * mox,
         cobalt_g_tU=1.0,
     )
@@ -206,7 +235,7 @@ def _effects(task: tuple[str, bool, int, float]) -> tuple[FloatArray, dict[str, 
         "moderation": (
             of(void_fraction=fuel.void_fraction + 0.08)
             if boiling
-            else of(boron_ppm=fuel.boron_ppm + 250)
+            else of(boron_ppm=fuel.boron_ppm + 200)
         ),
         "lattice": np.sqrt((others**2).mean(0)),
         **dict(zip(("axial_profile", "gadolinia", "blanket"), uneven, strict=True)),

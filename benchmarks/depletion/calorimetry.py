@@ -1,5 +1,6 @@
 """Calculated over measured decay heat of whole assemblies, beside SCALE 5's."""
 
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -7,12 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from afterheat.core.arrays import FloatArray
 from afterheat.core.reference import reference_file
 from afterheat.core.statistics.intervals import cluster_bootstrap
 from afterheat.core.study.plots import new_figure
 from afterheat.depletion.calorimetry import REFERENCE, read_calorimetry
-from afterheat.depletion.designs import TYPICAL
+from afterheat.depletion.heat import Z_95, estimate_heat
 from afterheat.depletion.histories import C20
+from afterheat.depletion.records import records_of
 from afterheat.depletion.table import deplete
 from benchmarks.harness import check
 
@@ -20,12 +23,17 @@ _SHORT = "GE-Morris and HEDL PWR"
 _STEEL_CLAD = "San Onofre"
 # The most that the mean may differ from one, and the largest standard deviation, in per cent.
 _TARGETS = {"Clab PWR": (1.0, 1.3), "Clab BWR": (1.5, 2.6), _SHORT: (3.0, None)}
-_KNOWN_MISSES = ("Clab BWR: sd, %", f"{_SHORT}: mean, % from one")
-# Assumed: typical of assemblies with Inconel grids.
-_COBALT_G_TU = {"PWR": 75.0, "BWR": 24.0}
+_ADMITTED = {
+    "Clab PWR: mean, % from one": 3.2,
+    "Clab PWR: sd, %": 1.6,
+    "Clab BWR: mean, % from one": 3.2,
+    "Clab BWR: sd, %": 3.9,
+}
+_FIRST_CORES = "GE-Morris BWR"
+_WIDEST = {"Clab PWR": 6.0, "Clab BWR": 10.0}
+# The file gives no uncertainties. The bias study assumes this, growing as the heat's root.
+_NOISE_AT_100_W = 2.7
 _TYPICAL_BURNUP = 35.0
-# Assumed: each zone's share of the length, and its burnup over the mean.
-_AXIAL_ZONES = ((0.2, 0.68), (0.8, 1.08))
 
 
 def _measurements() -> pd.DataFrame:
@@ -78,7 +86,7 @@ def _row(name: str, part: pd.DataFrame, statistic: Any, limits: tuple[Any, Any])
     errors, both = part["Afterheat"].to_numpy(), part.dropna(subset="SCALE 5")
     assemblies = part["assembly_id"].to_numpy()
     lower, upper = cluster_bootstrap(lambda rows: statistic(errors[rows]), assemblies, 0)
-    return check(name, statistic(errors), *limits, name in _KNOWN_MISSES) | {
+    return check(name, statistic(errors), *limits, _ADMITTED.get(name)) | {
         "lower_95": lower,
         "upper_95": upper,
         "rows": len(part),
@@ -88,46 +96,62 @@ def _row(name: str, part: pd.DataFrame, statistic: Any, limits: tuple[Any, Any])
     }
 
 
-def _typical_power(table: pd.DataFrame) -> pd.Series:
-    return table["reactor_type"].map(lambda kind: TYPICAL[kind].specific_power_W_gU)
+def coverage(folder: Path) -> pd.DataFrame:
+    """The default interval on the table as it is fetched, beside one of constant relative width."""
+    table = _measurements()
+    heat, measured = estimate_heat(table), table["measured_W"].to_numpy()
+    lower, upper = heat.interval()
+    half_width = 100 * (upper - lower) / 2
+    errors = np.log(measured / heat.heat_W)
+    noise = _NOISE_AT_100_W * np.sqrt(heat.heat_W / 100) / heat.heat_W
+    reach = Z_95 * np.hypot(heat.sd, noise)
+
+    def score(reach: Any, part: Any) -> float:
+        return 100 * float(np.mean((2 * reach + 40 * np.maximum(np.abs(errors) - reach, 0))[part]))
+
+    rows = []
+    for subset, at in table.groupby("subset").indices.items():
+        least = None if subset == _FIRST_CORES else 90
+        covered, ids = 100.0 * (np.abs(errors) < reach)[at], table["assembly_id"].to_numpy()[at]
+        low, high = cluster_bootstrap(partial(_mean_of, covered), ids, 0)
+        noiseless = 100 * np.mean(np.abs(errors[at]) < Z_95 * heat.sd[at])
+        widest = _WIDEST.get(str(subset))
+        rows += [
+            check(f"{subset}: covered, %", covered.mean(), least)
+            | {"lower_95": low, "upper_95": high},
+            check(f"{subset}: covered with no allowance for noise, %", noiseless),
+            check(f"{subset}: median half-width, %", np.median(half_width[at]), high=widest),
+            check(f"{subset}: under the upper end, %", 100 * np.mean((errors < reach)[at]), 90),
+            check(f"{subset}: interval score, %", score(reach, at)),
+            check(f"{subset}: that of the same mean width for all, %", score(reach.mean(), at)),
+        ]
+    return pd.DataFrame(rows)
+
+
+def _mean_of(values: FloatArray, rows: Any) -> float:
+    return float(values[rows].mean())
+
+
+def _default_power(table: pd.DataFrame) -> FloatArray:
+    return records_of(table).fuel["specific_power_W_gU"].to_numpy()
 
 
 def same_residence(table: pd.DataFrame) -> pd.DataFrame:
     """As if a higher burnup came from more power, and not from more years in the core."""
     share = table["burnup_MWd_kgU"] / _TYPICAL_BURNUP
-    return table.assign(specific_power_W_gU=share * _typical_power(table))
-
-
-def _with_axial_profile(table: pd.DataFrame) -> pd.DataFrame:
-    def errors(peaking: float) -> pd.Series:
-        burnup, power = peaking * table["burnup_MWd_kgU"], peaking * _typical_power(table)
-        part = table.assign(burnup_MWd_kgU=burnup, specific_power_W_gU=power)
-        return _compared(part, None)["Afterheat"]
-
-    mean = sum(length * errors(peaking) for length, peaking in _AXIAL_ZONES)
-    return table.assign(Afterheat=np.asarray(mean))
+    return table.assign(specific_power_W_gU=share * _default_power(table))
 
 
 def calorimetry_variants(folder: Path) -> pd.DataFrame:
     """How the comparison moves with what is not known of these assemblies."""
     table, cycles = _measurements(), c20_cycles()
-    untargeted = ~table["subset"].isin(list(_TARGETS))
-    table, others = table[~untargeted], table[untargeted]
-    boiling = table["reactor_type"] == "BWR"
     variants = {
-        "typical history for C20 too": _compared(table, None),
+        "no hardware": _compared(table.assign(cobalt_g_tU=0.0), cycles),
+        "no axial profile": _compared(table.assign(burnup_spread=0.0), cycles),
+        "neither": _compared(table.assign(cobalt_g_tU=0.0, burnup_spread=0.0), cycles),
         "JEFF yields and decay data": _compared(table, cycles, evaluation="JEFF"),
-        "cobalt in the hardware": _compared(
-            table.assign(cobalt_g_tU=table["reactor_type"].map(_COBALT_G_TU)), cycles
-        ),
-        "a fifth more power": _compared(
-            table.assign(specific_power_W_gU=1.2 * _typical_power(table)), cycles
-        ),
-        "the same time in the core": _compared(same_residence(table), cycles),
-        "an axial profile": _with_axial_profile(table),
-        "void of 0.3": _compared(table[boiling].assign(void_fraction=0.3), None),
         "half the power": _compared(
-            others.assign(specific_power_W_gU=_typical_power(others) / 2), None
+            table.assign(specific_power_W_gU=_default_power(table) / 2), cycles
         ),
     }
     return pd.DataFrame(

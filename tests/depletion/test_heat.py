@@ -72,7 +72,7 @@ def test_the_interval_narrows_as_the_row_says_more(assemblies, cycles):
 @pytest.mark.parametrize(
     ("term", "moved"),
     [
-        ("moderation", {"boron_ppm": 700}),
+        ("moderation", {"boron_ppm": 650}),
         ("fuel_temperature", {"fuel_temperature_K": 1000}),
         ("hardware", {"cobalt_g_tU": 120}),
     ],

@@ -30,7 +30,7 @@ def deplete(
         bool, typer.Option("--total", help="Give the table's total heat against time instead.")
     ] = False,
     figure: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Draw that total (.png, .svg, .pdf).")
+        Path | None, typer.Option(metavar="FILE", help="As --total, and draw it in this file.")
     ] = None,
     gamma: Annotated[
         bool, typer.Option("--gamma", help="Add the gamma source by energy group.")
@@ -60,7 +60,8 @@ def deplete(
     from afterheat.core.tables import write_table
     from afterheat.depletion.pool import figure_format
 
-    if (steps or total) and (nuclides or draws or gamma or (steps and (total or figure))):
+    total = total or figure is not None
+    if steps + total + bool(nuclides or draws or gamma) > 1:
         raise InputError(
             "--steps and --total each give a table of their own, which takes no --nuclides, "
             "--gamma or --draws."
@@ -68,29 +69,17 @@ def deplete(
     if figure:
         figure_format(figure)
     wanted = [name.strip() for name in nuclides.split(",") if name.strip()]
-    common: dict[str, Any] = {
-        "on": on,
-        "evaluation": evaluation.value,
-        "columns": column_map(column),
-    }
+    model: dict[str, Any] = {"evaluation": evaluation.value, "columns": column_map(column)}
+    more: dict[str, Any] = {"nuclides": wanted, "gamma": gamma, "draws": draws, "seed": seed}
     with workers_from(overrides), not_read(*filter(None, [figure])):
-        pool = (
-            depletion.pool_heat(file, cycles, direct=direct, **common) if total or figure else None
-        )
         if steps:
-            result = depletion.k_infinity_by_step(file, cycles, **common)
-        elif total and pool is not None:
-            result = pool
+            result = depletion.k_infinity_by_step(file, cycles, **model)
+        elif total:
+            result = depletion.pool_heat(file, cycles, on=on, direct=direct, **model)
         else:
-            added: dict[str, Any] = {
-                "nuclides": wanted,
-                "gamma": gamma,
-                "draws": draws,
-                "seed": seed,
-            }
-            result = depletion.deplete(file, cycles, direct=direct, **added, **common)
-    if figure and pool is not None:
-        depletion.plot_pool_heat(pool, figure)
+            result = depletion.deplete(file, cycles, on=on, direct=direct, **model, **more)
+    if figure:
+        depletion.plot_pool_heat(result, figure)
     write_table(result, out)
 
 

@@ -6,6 +6,7 @@ uniform rod's result, changes slowly with enrichment and burnup and hardly with 
 """
 
 from itertools import product
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from afterheat.depletion.tabulated import between
 # The tables' axes: PWR or BWR, UO2 or MOX, enrichment or plutonium content, burnup, cooling.
 ENRICHMENTS = np.array([0.7, 1.8, 3.3, 5.5])
 PLUTONIUM_CONTENTS = np.array([2.0, 5.0, 9.0, 15.0])
+MOX_URANIUM_WT_PCT = 0.25
 BURNUPS = np.array([1.0, 7.0, 17.0, 30.0, 45.0, 60.0, 80.0])
 YEARS = np.r_[
     np.geomspace(SHORTEST_COOLING_FOR_HEAT_YEARS, 1, 11)[:-1],
@@ -37,5 +39,5 @@ def at_anchors(table: FloatArray, fuel: Any, years: FloatArray | None = None) ->
     total: Any = 0.0
     for corner in product(*([(at, 1 - share), (at + 1, share)] for at, share in positions)):
         nodes, weights = zip(*corner, strict=True)
-        total = total + np.prod(weights, axis=0)[..., None] * table[*kind, *nodes]
+        total = total + np.asarray(prod(weights))[..., None] * table[*kind, *nodes]
     return total

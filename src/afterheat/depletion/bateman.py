@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numba import njit
+from numpy.typing import NDArray
 
 from afterheat.core.arrays import FloatArray, IntArray
 from afterheat.depletion.chain import (
@@ -57,6 +58,14 @@ class _Trial(NamedTuple):
     entries: IntArray  # of the state
     targets: IntArray  # [reaction]
     released: FloatArray  # [reaction]
+
+
+class Feedback(NamedTuple):
+    """How a step's cross sections change if the fuel at its start is not the one expected."""
+
+    watched: IntArray  # nuclides
+    expected: FloatArray  # moles [step, watched]
+    slopes: NDArray[np.float32]  # relative change per mole [step, watched, reaction]
 
 
 class Transmutation:
@@ -126,11 +135,14 @@ class Transmutation:
         constants: Constants,
         steps: Sequence[Step],
         cross_sections: FloatArray,
+        feedback: Feedback | None = None,
     ) -> FloatArray:
         """Moles [cycle, nuclide] at each cycle's end, from cross sections [step, reaction]."""
         matrices = self.matrix, self._trial, self.cooling
         rates, schedule = self.fixed_rates(constants), np.array(steps, float)
-        return _replay(*matrices, self.place, moles, rates, schedule, cross_sections)
+        if feedback is None:
+            feedback = Feedback(np.empty(0, int), np.empty((0, 0)), np.empty((0, 0, 0), np.float32))
+        return _replay(*matrices, self.place, moles, rates, schedule, cross_sections, feedback)
 
 
 @njit(cache=True)
@@ -162,6 +174,7 @@ def _replay(
     fixed: FloatArray,
     steps: FloatArray,
     cross_sections: FloatArray,
+    feedback: Feedback,
 ) -> FloatArray:
     after = np.empty((len(steps), len(moles)))
     for at in range(len(steps)):
@@ -170,8 +183,10 @@ def _replay(
             moles = evolve(cooling, fixed, idle_days * SECONDS_PER_DAY, moles)
         state = np.zeros(len(matrix.diagonal))
         state[place] = moles
-        seconds = days * SECONDS_PER_DAY
-        moles = _burn(matrix, trial, state, fixed, cross_sections[at], seconds, burnup)[place]
+        barns = cross_sections[at].copy()
+        for each, nuclide in enumerate(feedback.watched):
+            barns *= 1 + feedback.slopes[at, each] * (moles[nuclide] - feedback.expected[at, each])
+        moles = _burn(matrix, trial, state, fixed, barns, days * SECONDS_PER_DAY, burnup)[place]
         after[at] = moles
     return after[steps[:, -1] > 0]
 

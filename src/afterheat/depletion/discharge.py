@@ -19,12 +19,14 @@ def discharged(assembly: Assembly, evaluation: str = "ENDF/B", direct: bool = Fa
     """With tabulated cross sections where there are any, unless `direct`."""
     cell, history = assembly.cell, assembly.history
     steps, constants = steps_of(history), evaluation_named(evaluation).constants
-    barns = None if direct else cross_sections(assembly.fuel, history, steps)
-    if barns is None:
+    tabulated = None if direct else cross_sections(assembly.fuel, history, steps)
+    if tabulated is None:
         run = follow(Lattice(cell), steps, evaluation, constants)
         moles, barns = run.discharge.amounts, run.cross_sections
     else:
-        moles = transmutation(evaluation).replay(fresh_fuel(cell), constants, steps, barns)[-1]
+        barns, feedback = tabulated
+        system = transmutation(evaluation)
+        moles = system.replay(fresh_fuel(cell), constants, steps, barns, feedback)[-1]
     return at_shutdown(moles * _unevenness(assembly.fuel), evaluation, constants, steps, barns[-1])
 
 

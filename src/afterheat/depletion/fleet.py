@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 
 from afterheat.core.arrays import FloatArray
 from afterheat.core.parallel import parallel_map
+from afterheat.depletion.anchors import MOX_URANIUM_WT_PCT, PLUTONIUM_CONTENTS
 from afterheat.depletion.assemblies import Assembly, in_batches, read_assemblies
 from afterheat.depletion.bateman import decay_matrix
 from afterheat.depletion.cells import light_water_cell
@@ -29,8 +30,6 @@ from afterheat.depletion.tabulated import between
 
 _LATTICES = {"PWR": "17x17", "BWR": "8x8"}
 _ENRICHMENTS = np.array([0.7, 1.3, 2.0, 3.0, 4.3, 6.0])
-_PLUTONIUM_CONTENTS = np.array([2.0, 5.0, 9.0, 15.0])
-_MOX_URANIUM_WT_PCT = 0.25
 _BURNUPS = np.array([0.1, 1, 3, 6, *range(10, 81, 5)], float)
 _YEARS = np.r_[np.geomspace(1e-4, 1, 13)[:-1], np.geomspace(1, 1e5, 41)]
 
@@ -175,8 +174,8 @@ def _neighbours(nodes: FloatArray, value: float) -> list[tuple[int, float]]:
 def _anchors(assembly: Assembly) -> list[tuple[Anchor, float]]:
     kind, content = assembly.fuel.reactor_type, assembly.fuel.plutonium_wt_pct
     if content:
-        around = _neighbours(_PLUTONIUM_CONTENTS, content)
-        return [((kind, _MOX_URANIUM_WT_PCT, _PLUTONIUM_CONTENTS[at]), w) for at, w in around if w]
+        around = _neighbours(PLUTONIUM_CONTENTS, content)
+        return [((kind, MOX_URANIUM_WT_PCT, PLUTONIUM_CONTENTS[at]), w) for at, w in around if w]
     around = _neighbours(_ENRICHMENTS, assembly.fuel.enrichment_wt_pct)
     return [((kind, _ENRICHMENTS[at], 0.0), weight) for at, weight in around if weight]
 

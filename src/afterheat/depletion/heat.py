@@ -15,7 +15,7 @@ from afterheat.depletion.chain import JOULES_PER_MOLE_EV, evaluation_named, nucl
 from afterheat.depletion.discharge import discharged
 from afterheat.depletion.inventory import Inventory
 from afterheat.depletion.limits import SHORTEST_COOLING_FOR_HEAT_YEARS, check_range
-from afterheat.depletion.records import Date, Records, Table, read_records
+from afterheat.depletion.records import Date, Discharges, Records, Table, read_records
 from afterheat.depletion.uncertainty import TERMS, loadings
 
 Z_95 = 1.959964
@@ -84,14 +84,16 @@ def estimate_heat(
     ----------
     assemblies, cycles, on, evaluation, direct, columns
         As for `deplete`.
-    cooling_years
-        Times that replace each row's own, and give the results a second axis.
+    cooling_years : shape (times,) or (rows, times), optional
+        Times that replace each row's own, and give the results a second axis. One under an hour
+        gives NaN.
 
     Returns
     -------
     HeatEstimate
     """
-    records = read_records(assemblies, cycles, on, columns)
+    discharges: Discharges = "past" if cooling_years is None else "unused"
+    records = read_records(assemblies, cycles, on, columns, discharges)
     return heat_of(records, cooling_years, evaluation, direct)
 
 
@@ -101,10 +103,10 @@ def heat_of(
     evaluation: str = "ENDF/B",
     direct: bool = False,
 ) -> HeatEstimate:
-    """As `estimate_heat`. `cooling_years` is [time] for all rows, or [row, time]."""
+    """As `estimate_heat`, for tables that have been read."""
     years = records.fuel["cooling_years"].to_numpy()
     if cooling_years is not None:
-        times = np.atleast_2d(np.asarray(cooling_years, float))
+        times = np.fmax(np.atleast_2d(np.asarray(cooling_years, float)), 0)
         years = np.broadcast_to(times, (len(years), times.shape[1]))
     return estimate_from(records, years, cool(records, years, evaluation, direct))
 

@@ -55,7 +55,7 @@ def pool_heat(
         `_lower` and `_upper`, the `assemblies` that it sums, and `assemblies_left_out`, which
         could not be calculated and are missing from the total.
     """
-    records = read_records(assemblies, cycles, on, columns, later=True)
+    records = read_records(assemblies, cycles, on, columns, discharges="any")
     table, faults = records.table, records.faults
     if "assembly_id" in table:
         twice = table["assembly_id"].duplicated() & table["assembly_id"].notna()

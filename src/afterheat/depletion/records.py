@@ -7,7 +7,7 @@ import datetime
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -30,6 +30,8 @@ from afterheat.depletion.schemas import (
 
 Table: TypeAlias = pd.DataFrame | Path | str
 Date: TypeAlias = str | datetime.date | None
+# Whether the rows' discharges must be past, may be still to come, or need not be given at all.
+Discharges: TypeAlias = Literal["past", "any", "unused"]
 
 DAY = pd.Timedelta(days=1)
 YEAR = 365.25 * DAY
@@ -69,19 +71,21 @@ def read_records(
     cycles: Table | None = None,
     on: Date = None,
     columns: ColumnMap = None,
-    *,
-    later: bool = False,
+    discharges: Discharges = "past",
 ) -> Records:
-    """Read and check a user's tables. With `later`, fuel may be discharged after the date `on`."""
+    """Read and check a user's tables."""
     table = as_table(assemblies, RECORDS, columns)
     dated = None if cycles is None else as_table(cycles, CYCLES, columns)
-    records = records_of(table, dated, on, later=later)
+    records = records_of(table, dated, on, discharges)
     records.faults.refuse_if_hopeless()
     return records
 
 
 def records_of(
-    table: pd.DataFrame, cycles: pd.DataFrame | None = None, on: Date = None, *, later: bool = False
+    table: pd.DataFrame,
+    cycles: pd.DataFrame | None = None,
+    on: Date = None,
+    discharges: Discharges = "past",
 ) -> Records:
     """As `read_records`, for tables that are checked already. No row's fault is raised."""
     absent = {c.name: c.kind for c in RECORDS.columns if c.name not in table}
@@ -112,7 +116,10 @@ def records_of(
     borated = [name for name, its in histories.items() if not np.isnan(its[-1].boron_ppm)]
     unsaid["moderation"] = given["boron_ppm"].isna() & ~given["assembly_id"].isin(borated)
     unsaid.loc[given["reactor_type"] == "BWR", "moderation"] = given["void_fraction"].isna()
-    fuel["cooling_years"] = _read_cooling(given, on, shutdown, faults, later)
+    if discharges != "unused":
+        fuel["cooling_years"] = _read_cooling(given, on, shutdown, faults)
+    if discharges == "past":
+        faults.add(fuel["cooling_years"] < 0, "discharge_date", f"is after {on}", mistake=False)
     _fill_in(fuel, faults)
     return Records(table, fuel, unsaid, histories, faults)
 
@@ -158,7 +165,7 @@ def cooling_on(table: pd.DataFrame, on: Date) -> pd.Series:
 
 
 def _read_cooling(
-    given: pd.DataFrame, on: Date, shutdown: pd.Series | None, faults: Faults, later: bool
+    given: pd.DataFrame, on: Date, shutdown: pd.Series | None, faults: Faults
 ) -> pd.Series:
     """Fuel cools from the end of its last cycle, which may be well before its discharge."""
     if shutdown is not None:
@@ -171,8 +178,6 @@ def _read_cooling(
         years = ((date_of(on) - shutdown) / YEAR).fillna(cooling_on(dated, on))
     column = "cooling_years" if on is None else "discharge_date"
     faults.add(years.isna(), column, "the cell has no value", mistake=False)
-    if not later:
-        faults.add(years < 0, column, f"is after {on}", mistake=False)
     return years
 
 
@@ -254,7 +259,7 @@ def _read_design(
     for column, mm in (("pellet_diameter_mm", pellet), ("rod_diameter_mm", rod)):
         fuel.loc[thin & given[column].isna(), column] = mm
 
-    # Each is a multiple of what `profiles` tabulates. An enriched blanket counts as half of one.
+    # Each is a multiple of what `anchors` holds. An enriched blanket counts as half of one.
     words = given["blanket"].str.lower()
     none, natural = words.str.fullmatch(designs.NOTHING), words.str.match(r"nat|y|true|1$")
     fuel["blanket"] = np.select([words.isna() | none, natural], [0.0, 1.0], 0.5)

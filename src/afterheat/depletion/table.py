@@ -59,7 +59,7 @@ def deplete(
         With draws, add the heat's standard deviations from nuclear data and from design and
         operation, by sampling. The interval needs none.
     direct
-        Solve each assembly's own neutron spectra in place of the tabulated ones: 15 times slower.
+        Solve each assembly's own neutron spectra in place of the tabulated ones: ten times slower.
     columns
         Your headers' meanings: a mapping from them to Afterheat's, or a file of one.
 
@@ -88,7 +88,7 @@ def deplete(
     if draws:
         added |= _sampled(records, heat, evaluation, draws, seed)
     added["history_used"] = np.where(records.fuel["from_cycles"], "cycles", "typical")
-    assumed = records.unsaid.dot(records.unsaid.columns + " ").str.strip()
+    assumed = records.unsaid.dot(records.unsaid.columns + "; ").str.removesuffix("; ")
     added["assumed"] = np.where(records.faults.sound, assumed, "")
     added["left_empty"] = heat.left_empty.astype(str)
     warn_of_gaps(records, cycles is not None)
@@ -102,7 +102,6 @@ def k_infinity_by_step(
     assemblies: Table,
     cycles: Table | None = None,
     *,
-    on: Date = None,
     evaluation: str = "ENDF/B",
     columns: ColumnMap = None,
 ) -> pd.DataFrame:
@@ -110,7 +109,7 @@ def k_infinity_by_step(
 
     Parameters
     ----------
-    assemblies, cycles, on, evaluation, columns
+    assemblies, cycles, evaluation, columns
         As for `deplete`.
 
     Returns
@@ -119,7 +118,7 @@ def k_infinity_by_step(
         A row for each step of each assembly: its `row` in the table, counted from 1, any
         `assembly_id`, and `days`, `burnup_MWd_kgU` and `k_infinity` at the step's end.
     """
-    records = read_records(assemblies, cycles, on, columns)
+    records = read_records(assemblies, cycles, None, columns, "unused")
     irradiations = assemblies_of(records)
     blocks = in_batches(partial(_by_step, evaluation), irradiations, "Depleting")
     by_row = {row: block for a, block in zip(irradiations, blocks, strict=True) for row in a.rows}

@@ -4,6 +4,10 @@ The idea is ORIGEN-ARP's. `scripts/depletion_tables.py` depletes each lattice di
 conditions, and keeps the cross sections at fixed burnups. Their logarithms move together, so they
 are stored as a few principal components. At each burnup, each component is a polynomial in the
 conditions. Bateman's equations are then solved for the assembly's own history, as in a direct run.
+
+The table's fuel ran without a break, at one power and boron. Real fuel has another past, and so a
+slightly different composition, which shifts its spectrum. So the table also holds its own amounts
+of the main absorbers, and the components' slopes with each. A step corrects for the differences.
 """
 
 from functools import cache
@@ -15,6 +19,8 @@ import numpy as np
 
 from afterheat.core.arrays import FloatArray
 from afterheat.depletion.assemblies import Fuel
+from afterheat.depletion.bateman import Feedback
+from afterheat.depletion.chain import nuclides
 from afterheat.depletion.designs import DESIGNS
 from afterheat.depletion.histories import History, Step
 from afterheat.depletion.library import stored
@@ -34,10 +40,11 @@ RANGES = np.array(
     ]
 )
 MOST_BORON_PPM, MOST_VOID = 1300.0, 0.75
-# Outside these the table is not used. It knows nothing of the Pu-241 that decays in long outages.
-_LEAST_BURNUP, _MOST_OUTAGE_DAYS = 1.0, 1500.0
+WATCHED = ("U235", "Pu239", "Pu240", "Pu241", "Am241")
+# Outside these the table is not used.
+_LEAST_BURNUP, _MOST_OUTAGE_DAYS = 1.0, 2500.0
 # What a power of each condition costs, of the 5 that a term of the polynomial may have.
-_COSTS = (1, 1.5, 2.4, 2.4, 2.4, 2.4, 2.4, 2.4)
+_COSTS = (0.8, 1, 2.4, 2.4, 2.4, 2.5, 1.66, 1.66)
 
 
 @cache
@@ -52,13 +59,21 @@ def _exponents() -> np.ndarray:
     return every[every @ _COSTS <= 5]
 
 
+@cache
+def slope_terms() -> np.ndarray:
+    """The terms that a slope has: those up to the second degree in enrichment and moderation."""
+    return np.flatnonzero((_exponents().sum(1) <= 2) & ~_exponents()[:, 2:].any(1))
+
+
 def polynomial_terms(scaled: FloatArray) -> FloatArray:
     """[..., term], from conditions [..., condition] scaled to run from -1 to 1."""
-    powers = scaled[..., None] ** np.arange(6)
+    powers = scaled[..., None] ** np.arange(_exponents().max() + 1)
     return powers[..., np.arange(len(_COSTS)), _exponents()].prod(-1)
 
 
-def cross_sections(fuel: Fuel, history: History, steps: list[Step]) -> FloatArray | None:
+def cross_sections(
+    fuel: Fuel, history: History, steps: list[Step]
+) -> tuple[FloatArray, Feedback] | None:
     """Barns [step, reaction], each the mean of its step's two ends; None outside the table."""
     outages = sum(cycle.outage_days for cycle in history)
     if fuel.plutonium_wt_pct or fuel.burnup_MWd_kgU < _LEAST_BURNUP or outages > _MOST_OUTAGE_DAYS:
@@ -72,17 +87,23 @@ def cross_sections(fuel: Fuel, history: History, steps: list[Step]) -> FloatArra
     if np.abs(scaled).max() > 1 + 1e-9:
         return None
 
-    table = tables("cross_sections")
-    at_nodes = polynomial_terms(scaled).astype(np.float32) @ table[fuel.lattice]
-    at_nodes = at_nodes.reshape(len(distinct), len(BURNUPS), -1)
+    table, terms = tables("cross_sections"), polynomial_terms(scaled).astype(np.float32)
+    parts = terms @ table[fuel.lattice], terms[:, slope_terms()] @ table[f"{fuel.lattice} slopes"]
+    at_nodes = np.concatenate([part.reshape(len(distinct), len(BURNUPS), -1) for part in parts], -1)
     cycle = np.cumsum([0, *(step.ends_cycle for step in steps[:-1])])
     setting = np.array([distinct.index(each) for each in settings])[cycle]
     burnups = np.cumsum([0, *(step.burnup_MWd_kgU for step in steps)])
     below, share = between(BURNUPS, np.array([burnups[:-1], burnups[1:]]))
     lower, upper = at_nodes[setting, below], at_nodes[setting, below + 1]
-    components = lower + share[..., None].astype(np.float32) * (upper - lower)
-    at_start, at_end = np.exp(components @ table["components"] + table["mean"])
-    return (at_start + at_end).astype(float) / 2
+    ends = lower + share[..., None].astype(np.float32) * (upper - lower)
+
+    components, count = table["components"], len(table["components"])
+    at_start, at_end = np.exp(ends[..., :count] @ components + table["mean"])
+    expected, slopes = ends[0, :, count:][:, : len(WATCHED)], ends[..., count + len(WATCHED) :]
+    slopes = (slopes[0] + slopes[1]).reshape(-1, count) / 2 @ components
+    watched = np.array([nuclides().index[name] for name in WATCHED])
+    feedback = Feedback(watched, expected.astype(float), slopes.reshape(*expected.shape, -1))
+    return (at_start + at_end).astype(float) / 2, feedback
 
 
 def between(nodes: FloatArray, values: Any) -> tuple[Any, Any]:

@@ -116,8 +116,11 @@ def _sizes(fuel: pd.DataFrame, unsaid: pd.DataFrame) -> dict[str, FloatArray | f
         "lattice": if_unsaid("lattice", 1, if_unsaid("rods", 0.3, 0)),
         # Even a known mass of cobalt does not see the fuel's own flux.
         "hardware": if_unsaid("hardware", 0.6, 0.25),
-        "axial_profile": if_unsaid("axial_profile", 0.6, 0.2) * variance,
-        "gadolinia": if_unsaid("gadolinia", 1, fuel["gadolinia"].to_numpy() / 2),
+        "axial_profile": if_unsaid("axial_profile", np.where(boiling, 0.6, 0.35), 0.2) * variance,
+        # Half of all assemblies have blankets, and half of PWR assemblies an absorber.
+        "gadolinia": if_unsaid(
+            "gadolinia", np.where(boiling, 1, 0.7), fuel["gadolinia"].to_numpy() / 2
+        ),
         "blanket": if_unsaid("blanket", 0.7, fuel["blanket"].to_numpy() / 2),
         "plutonium_vector": if_unsaid("plutonium_vector", 1, 0.1),
         "insert": 0.7,
