@@ -61,9 +61,7 @@ stages:
       - src/afterheat/surrogate/cooling.py
       - src/afterheat/surrogate/data.py
       - src/afterheat/surrogate/sampling.py
-      - src/afterheat/surrogate/sensitivity.py
       - src/afterheat/surrogate/settings.py
-      - src/afterheat/surrogate/simulator.py
       - src/afterheat/depletion
       - src/afterheat/core
     outs: [data/surrogate]

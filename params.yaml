@@ -49,12 +49,14 @@ surrogate:
   inputs: []
   outputs: []
   run_column: null # names the run that several rows come from; null takes `source`, as convert writes it
+  failure_marks: null # output values that mark a failed run, such as [-999]; null looks for them
   test_share: 0.2 # of its rows, held out for scoring
   simulator_seconds: 58.0 # one run of your code, for the speed-up; the paper's CASMO5 time
 
   # The built-in depletion model.
   data:
-    rows: 2000
+    rows: 2000 # of the paper's five-input experiment
+    design_rows: 600 # of deplete for each design, that the registered model learns from
     relative_sd: 0.05 # of every input, around the two assemblies that are analysed
     draws: 100 # Monte Carlo runs around each
     sobol_samples: 32 # each costs seven runs around each
@@ -80,7 +82,7 @@ surrogate:
     tuning_rows: 400 # that a Gaussian process's hyperparameters are fitted to
     kriging_rows: 2500 # that it interpolates; nets and trees see every row
     few_outputs: 8 # up to so many get a model each; more share a Gaussian process
-    centres: 350 # that a shared process is thinned to, for speed, where it stays accurate
+    centres: 350 # that a shared process is thinned to, for speed, if that costs no accuracy
     good_enough: 0.01 # RMSE over standard deviation, above which a shared output tries its own
     own_model_rows: 40000 # the most rows times outputs that such own models may take
 

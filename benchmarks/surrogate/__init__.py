@@ -1,9 +1,9 @@
 """The surrogate study beside the paper's net, its peers, closed forms and measurements."""
 
 from benchmarks.surrogate.accuracy import against_autoemulate, against_paper, against_smt
-from benchmarks.surrogate.calibration import coverage, coverage_in_time
+from benchmarks.surrogate.calibration import coverage
 from benchmarks.surrogate.indices import depletion_indices, ishigami_indices
-from benchmarks.surrogate.measurements import clab, other_history
+from benchmarks.surrogate.measurements import against_deplete, clab
 from benchmarks.surrogate.speed import default_study, large_table, throughput
 
 BENCH = [
@@ -11,10 +11,9 @@ BENCH = [
     against_smt,
     against_autoemulate,
     coverage,
-    coverage_in_time,
     ishigami_indices,
     depletion_indices,
-    other_history,
+    against_deplete,
     throughput,
     large_table,
     default_study,

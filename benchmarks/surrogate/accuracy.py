@@ -14,12 +14,19 @@ from scipy.stats import gmean
 from afterheat.core.arrays import FloatArray
 from afterheat.core.settings import load_settings
 from afterheat.core.statistics.intervals import cluster_bootstrap
-from afterheat.surrogate.assemblies import own_design
-from afterheat.surrogate.comparison import Task, fit_all, search_net
-from afterheat.surrogate.evaluation import EMULATOR, NET, mse_ratio, scores
+from afterheat.surrogate.comparison import (
+    EMULATOR,
+    NET,
+    Task,
+    fit_all,
+    mse_ratio,
+    scores,
+    search_net,
+)
+from afterheat.surrogate.data import INPUTS, PAPER_OUTPUTS
+from afterheat.surrogate.paper.analyses import own_design
+from afterheat.surrogate.runs import Split
 from afterheat.surrogate.settings import Settings
-from afterheat.surrogate.simulator import INPUTS, PAPER_OUTPUTS
-from afterheat.surrogate.split import Split
 from benchmarks.harness import ROOT, check, peer_environment, peer_python, timed
 from benchmarks.surrogate.defaults import default_job, default_runs, emulate
 from benchmarks.surrogate.tables import (

@@ -9,12 +9,11 @@ from afterheat.core.parallel import using_workers
 from afterheat.core.running.runner import new_job
 from afterheat.core.settings import load_settings
 from afterheat.core.study.job import Job
-from afterheat.surrogate.assemblies import assembly_surrogate
-from afterheat.surrogate.data import TRAINING_FILE
+from afterheat.surrogate.assemblies import fit_deplete_surrogate
+from afterheat.surrogate.data import DESIGNS_FILE, TRAINING_FILE
 from afterheat.surrogate.default.emulator import Emulator, fit_emulator
 from afterheat.surrogate.model import AssemblySurrogate
 from afterheat.surrogate.settings import Settings
-from afterheat.surrogate.simulator import INPUTS, MODEL_OUTPUTS
 
 
 def default_job() -> Job[Settings]:
@@ -31,11 +30,8 @@ def emulate(x: FloatArray, y: FloatArray) -> Emulator:
         return fit_emulator(x, y, default_job().settings.emulator, seed=0)
 
 
-def surrogate_of(runs: pd.DataFrame) -> AssemblySurrogate:
-    return assembly_surrogate(emulate(runs[INPUTS].to_numpy(), runs[MODEL_OUTPUTS].to_numpy()))
-
-
 @cache
 def default_model() -> AssemblySurrogate:
     """What the default study registers."""
-    return surrogate_of(default_runs())
+    runs = pd.read_parquet(default_job().default_data() / DESIGNS_FILE)
+    return fit_deplete_surrogate(runs[~runs["held_out"]])

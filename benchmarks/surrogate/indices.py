@@ -6,14 +6,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from afterheat.surrogate.data import ANALYSED, SOBOL, analysis_plan
+from afterheat.surrogate.data import ANALYSED, INPUTS, PAPER_OUTPUTS, SOBOL, analysis_plan, simulate
 from afterheat.surrogate.model import TableSurrogate
-from afterheat.surrogate.sensitivity import sobol_indices
+from afterheat.surrogate.propagation import Propagation
+from afterheat.surrogate.sampling import sobol_indices
 from afterheat.surrogate.settings import Distribution
-from afterheat.surrogate.simulator import INPUTS, PAPER_OUTPUTS, simulate
-from afterheat.surrogate.uq import Propagation
 from benchmarks.harness import check
-from benchmarks.surrogate.defaults import default_job, default_model, emulate
+from benchmarks.surrogate.defaults import default_job, default_runs, emulate
 from benchmarks.surrogate.tables import ishigami
 
 _ORDERS = ["first_order", "total_order"]
@@ -41,7 +40,11 @@ def depletion_indices(folder: Path) -> pd.DataFrame:
     """All 53 outputs at the paper's 128 samples, which the model and the simulator share."""
     settings = default_job().settings
     plan = analysis_plan(settings.data.model_copy(update={"sobol_samples": 128}), seed=0)
-    uncertainty = settings.uq.model_copy(update={"sobol_samples": 128})
+    spreads = dict.fromkeys(INPUTS, Distribution(relative_sd=settings.data.relative_sd))
+    uncertainty = settings.uq.model_copy(update={"sobol_samples": 128, "distributions": spreads})
+    runs = default_runs()[: settings.training_rows]
+    emulator = emulate(runs[INPUTS].to_numpy(), runs[PAPER_OUTPUTS].to_numpy())
+    model = TableSurrogate(emulator, INPUTS, PAPER_OUTPUTS)
     rows = []
     for assembly, values in ANALYSED.items():
         x = plan.loc[(plan["assembly"] == assembly) & (plan["analysis"] == SOBOL), INPUTS]
@@ -49,7 +52,7 @@ def depletion_indices(folder: Path) -> pd.DataFrame:
             simulate(x.to_numpy())[PAPER_OUTPUTS].to_numpy(), INPUTS, PAPER_OUTPUTS, 0
         )
         nominal = pd.DataFrame([values], columns=INPUTS)
-        found = Propagation(default_model(), nominal, uncertainty, seed=0).sobol()
+        found = Propagation(model, nominal, uncertainty, seed=0).sobol()
         gap = np.abs(found[_ORDERS].to_numpy() - own[_ORDERS].to_numpy()).max()
         rows.append(check(f"{assembly}: largest gap", gap, high=0.02))
     return pd.DataFrame(rows)

@@ -11,7 +11,7 @@ import pandas as pd
 
 from afterheat.core.files import read_json
 from afterheat.core.models import load_model, predict_table, save_model
-from afterheat.surrogate.simulator import LATTICE, REACTOR_TYPE
+from afterheat.surrogate.data import LATTICE, REACTOR_TYPE
 from benchmarks.harness import check, command_cost, timed
 from benchmarks.surrogate.defaults import default_job, default_model
 from benchmarks.surrogate.tables import simulated_table
@@ -20,13 +20,8 @@ _RUN = [sys.executable, "-m", "afterheat", "run", "surrogate"]
 _UQ = """
 from pathlib import Path
 from afterheat.core.models import load_model
-from afterheat.core.settings import load_settings
-from afterheat.core.tables import read_table, write_table
-from afterheat.surrogate.settings import Settings
-from afterheat.surrogate.uq import Propagation
-model, settings = load_model(Path("model")), load_settings("surrogate", Settings).uq
-table = read_table("inventory.csv", model.schema)
-write_table(Propagation(model, table, settings, 0).by_row(), Path("uncertainty.csv"))
+from afterheat import surrogate, write_table
+write_table(surrogate.uq(load_model(Path("model")), "inventory.csv"), Path("uncertainty.csv"))
 """
 
 

@@ -1,6 +1,6 @@
 # The smallest settings that run the whole study. Its figures mean little.
 surrogate:
-  data: {rows: 70, draws: 10, sobol_samples: 4}
+  data: {rows: 70, design_rows: 72, draws: 10, sobol_samples: 4}
   test_rows: 20
   training_rows: 50
   learning_curve: []

@@ -5,14 +5,17 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
+import afterheat
 from afterheat.cli import surrogate
 from afterheat.core.errors import InputError
+from afterheat.core.tracking import registry
 
 
 @pytest.fixture
 def command(monkeypatch, linear_model, tmp_path):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(surrogate, "_open_surrogate", lambda name: linear_model)
+    monkeypatch.setattr(afterheat, "open_model", lambda name: linear_model)
+    monkeypatch.setattr(registry, "open_model", lambda name: linear_model)
     app = typer.Typer()
     surrogate.register(app)
 

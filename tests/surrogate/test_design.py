@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from afterheat.core.errors import InputError
+from afterheat.core.models import predict_table
 from afterheat.core.tables import check_table
 from afterheat.surrogate.default.emulator import fit_emulator
 from afterheat.surrogate.design import RANGES, first_design, next_rows, suggest
@@ -40,11 +41,16 @@ def test_suggestions_go_where_rows_are_missing_and_keep_switches_on_their_levels
 
 
 def test_ranges_move_the_suggestions(linear_model):
-    rows = suggest(linear_model, 5, 0, ranges(("b", 20, 30, None)))
+    rows = suggest(linear_model, 5, ranges(("b", 20, 30, None)))
     assert rows["b"].between(20, 30).all()
     assert rows["a"].between(0, 10).all()
 
 
 def test_the_papers_net_cannot_suggest(result):
     with pytest.raises(InputError, match="default model"):
-        suggest(result.paper_model.model, 5, 0)
+        suggest(result.paper_model.model, 5)
+
+
+def test_the_built_in_model_suggests_assemblies_that_it_can_read(result):
+    rows = suggest(result.model.model, 3)
+    assert predict_table(result.model.model, rows)["in_domain"].all()

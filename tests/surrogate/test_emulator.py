@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
 
-from afterheat.core.statistics.trees import Trees, fit_trees
-from afterheat.surrogate.default.blend import blend_weights
-from afterheat.surrogate.default.emulator import Emulator, fit_emulator
+from afterheat.core.statistics.trees import fit_trees
+from afterheat.surrogate.default.blend import Trees, blend_weights
+from afterheat.surrogate.default.emulator import fit_emulator
 from afterheat.surrogate.default.smooth_net import fit_smooth_net, output_and_jacobian
 from afterheat.surrogate.default.spread import fit_spread
 from afterheat.surrogate.default.transforms import Transform, choose_transforms
 from afterheat.surrogate.domain import fit_domain
+from afterheat.surrogate.model import TableSurrogate
 from benchmarks.surrogate.tables import simulated_split
 
 
@@ -53,9 +54,9 @@ def test_decades_zeros_and_constants_are_served(emulator):
     assert (np.stack([estimate, lower, upper])[..., 3] == 7).all()
 
 
-def test_state_round_trip(emulator):
+def test_state_round_trip(emulator, stored):
     x = uniform(50, 2)
-    restored = Emulator.from_state(emulator.state())
+    restored = stored("surrogate", TableSurrogate(emulator, [*"ab"], [*"wxyz"])).predictor
     np.testing.assert_array_equal(restored.predict_interval(x), emulator.predict_interval(x))
 
 
@@ -132,7 +133,9 @@ def test_the_net_and_the_trees_learn():
     x, unseen = 3 * uniform(300, 0) - 1.5, 3 * uniform(300, 1) - 1.5
     net = fit_smooth_net(x, 50 + np.sin(x[:, :1] - x[:, 1:]), seed=0)
     assert np.abs(net.predict(unseen) - 50 - np.sin(unseen[:, :1] - unseen[:, 1:])).mean() < 0.003
-    trees = Trees.from_state(fit_trees(x, np.floor(x[:, :1]), seed=0, min_data_in_leaf=3).state())
+    lightgbm = fit_trees(x, np.floor(x[:, :1]), seed=0, min_data_in_leaf=3)
+    trees = Trees(lightgbm.text)
+    np.testing.assert_allclose(trees.predict(unseen), lightgbm.predict(unseen), atol=1e-12)
     assert np.median(np.abs(trees.predict(unseen) - np.floor(unseen[:, :1]))) < 0.01
 
 
@@ -165,3 +168,15 @@ def test_a_nearly_exact_emulator_still_covers_its_own_error(settings):
     emulator = fit_emulator(split.x, split.y[:, :1], settings.emulator, 0)
     _, lower, upper = emulator.predict_interval(split.unseen)
     assert np.mean((lower <= split.truth[:, :1]) & (split.truth[:, :1] <= upper)) > 0.8
+
+
+def test_a_shared_process_is_not_thinned_at_the_cost_of_accuracy(settings):
+    x, unseen = uniform(150, 0, 3), uniform(200, 1, 3)
+    y, truth = (
+        np.cos(np.outer(p[:, 0], np.arange(9) / 4) + p[:, 1:2] * p[:, 2:]) for p in (x, unseen)
+    )
+    errors = []
+    for centres in (40, 2000):
+        chosen = settings.emulator.model_copy(update={"centres": centres})
+        errors.append((fit_emulator(x, y, chosen, 0).predict(unseen) - truth).std())
+    assert errors[0] < 1.2 * errors[1]

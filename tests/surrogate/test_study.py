@@ -1,12 +1,15 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import Ridge
 
-from afterheat.core.errors import InputError
+from afterheat.core.errors import AfterheatWarning, InputError
 from afterheat.core.models import predict_table
 from afterheat.surrogate import study
-from afterheat.surrogate.paper.speed import speed_up
-from afterheat.surrogate.paper.training import fit_relu_net
+from afterheat.surrogate.paper.analyses import speed_up
+from afterheat.surrogate.paper.network import fit_relu_net
 
 COLUMNS = ("surrogate.inputs=[a,b]", "surrogate.outputs=[y,fixed]")
 
@@ -40,6 +43,28 @@ def test_a_users_table_leaves_a_model_of_it(run):
     assert (result.metrics["training_rows"], result.metrics["test_rows"]) == (40, 10)
 
 
+def test_a_users_estimator_is_compared_on_the_same_rows(quick_job, tmp_path):
+    table(50).to_csv(tmp_path / "runs.csv", index=False)
+    job = quick_job("surrogate", *COLUMNS, data=tmp_path / "runs.csv")
+    job.own_methods = {"ridge": Ridge()}
+    result = study.run(job)
+    errors = {method.name: method.metrics["mse"] for method in result.methods}
+    assert errors["default"] == result.metrics["mse"] < errors["ridge"] < 1
+    assert result.held_out.groupby("method").size().to_dict() == dict.fromkeys(errors, 10)
+
+
+@pytest.mark.parametrize("name", ["blank", "marked"])
+def test_failed_runs_are_named_and_left_out(quick_job, name):
+    columns = ("surrogate.inputs=[a,b]", "surrogate.outputs=[z]")
+    path = Path(__file__).with_name("cases") / f"failed_runs_{name}.csv"
+    with pytest.warns(AfterheatWarning) as caught:
+        result = study.run(quick_job("surrogate", *columns, data=path))
+    assert any("rows 7, 19, 42." in str(warning.message) for warning in caught)
+    assert (result.predictions["z"] - result.predictions["z_input"]).abs().max() < 0.01
+    answer = predict_table(result.model.model, pd.read_csv(path)).query("z_input > 0")
+    assert (answer["z"] - answer["z_input"]).abs().max() < 0.01
+
+
 def time_steps(runs, seed):
     """Twelve steps of each run. Runs differ by more than their first input shows."""
     rng = np.random.default_rng(seed)
@@ -67,7 +92,7 @@ def test_steps_of_one_run_are_held_out_together_and_intervals_are_for_new_runs(r
         (table(50), (), "Name the table's columns"),
         (table(50), (COLUMNS[0], "surrogate.outputs=[a]"), "named twice"),
         (table(50), (COLUMNS[0], "surrogate.outputs=[fixed]"), "every output is constant"),
-        (table(50).mask(table(50) == table(50)["y"][4]), COLUMNS, "row 6, column y"),
+        (table(50).assign(y=np.nan), COLUMNS, "column y: no row has a value"),
     ],
 )
 def test_unusable_tables_are_refused(run, frame, overrides, message):

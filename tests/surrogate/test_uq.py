@@ -5,9 +5,9 @@ from pydantic import ValidationError
 from scipy import stats
 
 from afterheat.core.errors import InputError
+from afterheat.surrogate.propagation import Propagation, uq
 from afterheat.surrogate.sampling import quantiles
 from afterheat.surrogate.settings import Distribution, UncertaintySettings
-from afterheat.surrogate.uq import Propagation
 
 CENTRE = pd.DataFrame({"a": [5.0], "b": [4.0]})
 NORMAL = {"a": {"sd": 0.3}, "b": {"relative_sd": 0.2}}
@@ -130,3 +130,8 @@ def test_caesium_carries_the_uncertainty_of_burnup(propagate, result, assembly):
     burnup = {"burnup_MWd_kgU": {"relative_sd": 0.02}}
     row = propagate(assembly, result.model.model, ["Cs-137"], distributions=burnup).by_row().iloc[0]
     assert row["Cs137_g_tU_sd"] / row["Cs137_g_tU"] == pytest.approx(0.02, rel=0.1)
+
+
+def test_the_answer_is_on_the_callers_index(linear_model):
+    table = pd.DataFrame({"a": [2.0, 7.0], "b": 4.0, "a_sd": 0.1}, ["second", "first"])
+    assert uq(linear_model, table)["y"].to_dict() == pytest.approx({"second": 8, "first": 18}, 1e-3)

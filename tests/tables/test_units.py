@@ -38,8 +38,6 @@ def value_of(ours, header, value, target=None):
         ("viscosity_Pa_s", "Viscosity (dPa·s)", 38, 3.8),
         ("viscosity_Pa_s", "Viscosity (mPa s)", 3800, 3.8),
         ("log10_viscosity_Pa_s", "log10 viscosity (P)", 3, 2),
-        ("log10_viscosity_Pa_s", "Viscosity [log(dPa s)]", 3, 2),
-        ("burnup_MWd_kgU", "Burnup (MWd·t⁻¹)", 41500, 41.5),
         ("enrichment_wt_pct", "Enrichment (w/o U-235)", 3.3, 3.3),
         ("enrichment_wt_pct", "Enrichment (weight fraction)", 0.033, 3.3),
         ("void_fraction", "Void fraction (%)", 40, 0.4),

@@ -1,6 +1,6 @@
 """Heat and inventory at any cooling time, from heat on a grid and the inventory at discharge."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -83,3 +83,23 @@ def cooling_from(years: FloatArray, nuclides: list[str], decay_per_year: FloatAr
 def _survival(rates: FloatArray, years: FloatArray) -> FloatArray:
     mean_lives = np.minimum(rates[:, None] * np.maximum(years, 0), _GONE)
     return np.exp(-mean_lives) * (mean_lives < _GONE)
+
+
+def with_build_up(inputs: Mapping[str, FloatArray], half_lives_years: list[float]) -> FloatArray:
+    """The inputs as columns, and then the log activity at discharge for each of these half-lives.
+
+    In the first years, heat follows the last months' power through a few fission products, which
+    makes it a sharp function of burnup, power and outages together. A nuclide made at a constant
+    yield has that shape in closed form, here over four equal cycles. Given those as further inputs,
+    an emulator has a much smoother function to learn.
+    """
+    columns = list(inputs.values())
+    for half_life in half_lives_years:
+        burnup, power = (
+            np.maximum(inputs[n], 1e-3) for n in ("burnup_MWd_kgU", "specific_power_W_gU")
+        )
+        per_day, cycle_days = np.log(2) / (365.25 * half_life), 1000 * burnup / power / 4
+        kept = np.exp(-per_day * (cycle_days + np.maximum(inputs["outage_days"], 0) / 3))
+        cycles = 1 + kept + kept**2 + kept**3
+        columns.append(np.log(-power * np.expm1(-per_day * cycle_days) * cycles))
+    return np.column_stack(columns)

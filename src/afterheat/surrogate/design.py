@@ -1,5 +1,7 @@
 """Which rows to simulate: a first design from ranges, and the next rows for a fitted emulator."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 from scipy.linalg import solve_triangular
@@ -7,11 +9,11 @@ from scipy.stats import qmc
 
 from afterheat.core.arrays import FloatArray
 from afterheat.core.errors import InputError, refuse
-from afterheat.core.tables import Column, Schema
+from afterheat.core.tables import Column, ColumnMap, Schema, as_table
 from afterheat.surrogate.default.blend import Blend
 from afterheat.surrogate.default.emulator import Emulator
-from afterheat.surrogate.default.steps import with_steps
-from afterheat.surrogate.model import Surrogate
+from afterheat.surrogate.default.kriging import with_steps
+from afterheat.surrogate.model import Surrogate, open_surrogate
 
 RANGES = Schema(
     "ranges",
@@ -42,19 +44,52 @@ def first_design(ranges: pd.DataFrame, rows: int, seed: int) -> pd.DataFrame:
 
 
 def suggest(
-    model: Surrogate, rows: int, seed: int, ranges: pd.DataFrame | None = None
+    model: Surrogate | str | None = None,
+    rows: int = 20,
+    ranges: pd.DataFrame | Path | str | None = None,
+    *,
+    seed: int = 0,
+    columns: ColumnMap = None,
 ) -> pd.DataFrame:
-    """The next rows worth simulating, best first: within the model's domain, or over `ranges`."""
-    if not isinstance(model.predictor, Emulator):
+    """The next rows worth simulating for a surrogate, or a first design from ranges alone.
+
+    Parameters
+    ----------
+    model : str or model, optional
+        A surrogate's registered name or URI, or what `open_model` returned.
+    rows : int
+        How many to suggest.
+    ranges : data frame or file, optional
+        With `name`, `low`, `high` and, if wanted, `scale` (`linear` or `log`). With a model, they
+        replace the span of its training rows in those inputs.
+    seed : int
+        For the candidate rows.
+    columns : dict, optional
+        From your headers to Afterheat's.
+
+    Returns
+    -------
+    data frame
+        A column for each input, the most useful row first.
+    """
+    spans = None if ranges is None else as_table(ranges, RANGES, columns)
+    if rows < 1:
+        raise InputError("Ask for one row at least.")
+    if model is None:
+        if spans is None:
+            raise InputError("Name a MODEL, or give --ranges FILE for a first design.")
+        return first_design(spans, rows, seed)
+    predictor, inputs, labels = open_surrogate(model).least_known()
+    if not isinstance(predictor, Emulator):
         raise InputError("The paper's net has no variance to guide it. Use the default model.")
     if rows > MOST_NEXT_ROWS:
         raise InputError(f"Ask for at most {MOST_NEXT_ROWS} rows, then train again.")
-    if ranges is not None:
-        for name in sorted(set(ranges["name"]) - set(model.inputs)):
-            cause = f"is not one of this model's inputs: {', '.join(model.inputs)}"
-            refuse(ranges, ranges["name"] == name, "name", cause)
-        ranges = ranges.assign(position=[model.inputs.index(name) for name in ranges["name"]])
-    return pd.DataFrame(next_rows(model.predictor, rows, seed, ranges), columns=model.inputs)
+    if spans is not None:
+        cause = f"is not one of this model's inputs: {', '.join(inputs)}"
+        refuse(spans, ~spans["name"].isin(inputs), "name", cause)
+        spans = spans.assign(position=[inputs.index(name) for name in spans["name"]])
+    chosen = next_rows(predictor, rows, seed, spans)[:, : len(inputs)]
+    return pd.DataFrame(chosen, columns=inputs).assign(**labels)
 
 
 def next_rows(

@@ -11,7 +11,12 @@ from afterheat.surrogate.settings import Settings
 
 class SurrogateStudy(Study[Settings]):
     question = "What are heat and inventory, with uncertainty, without another lattice run?"
+    paper = (
+        "Albà et al. (2023), Fast uncertainty quantification of spent nuclear fuel with neural "
+        "networks"
+    )
     settings = Settings
+    takes_methods = True
 
     def run(self, job: Job[Settings]) -> Result:
         from afterheat.surrogate.study import run

@@ -1,8 +1,10 @@
-"""Draws of uncertain inputs around their nominal values."""
+"""Draws of uncertain inputs around their nominal values, and Sobol' indices from such draws."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.special import ndtr, ndtri
 from scipy.stats import qmc
 
@@ -93,3 +95,46 @@ def _triangle(p: FloatArray, mode: FloatArray | float) -> FloatArray:
 def _triangle_cumulative(z: FloatArray) -> FloatArray:
     tail = (1 - np.minimum(np.abs(z) / 6**0.5, 1)) ** 2 / 2
     return np.where(z < 0, tail, 1 - tail)
+
+
+_COLUMNS = {
+    "S1": "first_order",
+    "S1_conf": "first_order_error",
+    "ST": "total_order",
+    "ST_conf": "total_order_error",
+}
+
+
+def saltelli_probabilities(inputs: int, samples: int, seed: int) -> FloatArray:
+    """Saltelli's design on the unit cube: `inputs` + 2 rows for each sample.
+
+    The samples are rounded up to a power of two, at which a Sobol' sequence is balanced.
+    """
+    from SALib.sample import sobol as sampler
+
+    balanced = 1 << (samples - 1).bit_length()
+    return sampler.sample(_problem(inputs), balanced, calc_second_order=False, seed=seed)
+
+
+def sobol_indices(
+    values: FloatArray, inputs: Sequence[str], outputs: Sequence[str], seed: int
+) -> pd.DataFrame:
+    """A row for each output and input, from `values` (design rows, outputs).
+
+    Errors are 95% bootstrap half-widths. An output that does not vary has blank indices.
+    """
+    from SALib.analyze import sobol as analysis
+
+    tables = []
+    for output, column in zip(outputs, values.T, strict=True):
+        found = dict.fromkeys(_COLUMNS, np.nan)
+        if np.ptp(column) > 0:
+            # SALib takes a seed of zero for none.
+            found = analysis.analyze(_problem(len(inputs)), column, False, 50, seed=seed + 1)
+        indices = {ours: found[theirs] for theirs, ours in _COLUMNS.items()}
+        tables.append(pd.DataFrame({"output": output, "input": inputs} | indices))
+    return pd.concat(tables, ignore_index=True)
+
+
+def _problem(inputs: int) -> dict[str, Any]:
+    return {"num_vars": inputs, "names": list(range(inputs)), "bounds": [[0, 1]] * inputs}

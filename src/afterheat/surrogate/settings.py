@@ -18,6 +18,7 @@ Correlation = Annotated[float, Field(ge=-1, le=1)]
 
 class DataSettings(Section):
     rows: Rows
+    design_rows: int = Field(ge=40, le=2500)
     relative_sd: float = Field(gt=0, le=0.1)
     draws: int = Field(ge=10, le=100_000)
     sobol_samples: int = Field(ge=4, le=2**14)
@@ -86,6 +87,7 @@ class Settings(Section):
     inputs: list[str] = Field(max_length=60)
     outputs: list[str] = Field(max_length=500)
     run_column: str | None
+    failure_marks: list[float] | None
     test_share: float = Field(gt=0, le=0.5)
     simulator_seconds: float = Field(gt=0)
     data: DataSettings

@@ -23,7 +23,7 @@ from afterheat.core.statistics.gaussian_process_kernel import (
     with_constant,
 )
 
-SCOUTING_ROWS = 150
+PILOT_ROWS = 150
 # Kernel values per block of a prediction: few enough to stay in the processor's cache.
 _BLOCK_VALUES = 60_000
 
@@ -55,12 +55,12 @@ class GaussianProcess:
         self.radius_ = np.where(np.ptp(x, axis=0) > 0, np.ptp(x, axis=0) / 2, 1.0)
         unit = self._unit(x)
         if start is None:
-            # The likelihood has false summits. Scout from long and from short length scales.
+            # The likelihood has local optima, so try long and short length scales on a few rows.
             prior = prior_of(x.shape[1], self.warp, self.rotate, self.degree)[0]
             short = prior._replace(log_inverse_length=prior.log_inverse_length + 1.5)
-            scout = replace(self, rotate=False, tuning_rows=SCOUTING_ROWS, iterations=25)
-            start = min((scout._climb(unit, y, h) for h in (prior, short)), key=itemgetter(0))[1]
-        self.hyperparameters_ = self._climb(unit, y, start)[1]
+            pilot = replace(self, rotate=False, tuning_rows=PILOT_ROWS, iterations=25)
+            start = min((pilot._optimise(unit, y, h) for h in (prior, short)), key=itemgetter(0))[1]
+        self.hyperparameters_ = self._optimise(unit, y, start)[1]
         return self
 
     def conditioned(self, x: FloatArray, y: FloatArray) -> Self:
@@ -158,10 +158,10 @@ class GaussianProcess:
     def _unit(self, x: FloatArray) -> FloatArray:
         return (x - self.centre_) / self.radius_
 
-    def _climb(
+    def _optimise(
         self, unit: FloatArray, y: FloatArray, start: Hyperparameters
     ) -> tuple[float, Hyperparameters]:
-        """The nearest summit of the posterior: minus its log, per row, and its place."""
+        """The nearest maximum of the posterior: minus its log, per row, and its place."""
         from scipy.optimize import minimize
 
         rows = np.linspace(0, len(y) - 1, min(len(y), self.tuning_rows)).astype(int)

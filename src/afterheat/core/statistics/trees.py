@@ -19,13 +19,6 @@ class Trees:
     def predict(self, x: FloatArray) -> FloatArray:
         return np.reshape(self._booster.predict(x, num_threads=1), (-1, 1))
 
-    def state(self) -> dict[str, Any]:
-        return {"text": self.text}
-
-    @classmethod
-    def from_state(cls, state: dict[str, Any]) -> "Trees":
-        return cls(**state)
-
     @cached_property
     def _booster(self) -> Any:
         import lightgbm

@@ -19,7 +19,6 @@ LONGEST_HEADER = 200
 _OVERRULES = "from "
 _GAUGE_WORD = re.compile(r"(?i)gau?ge|überdruck|differential|relative")
 _ABSOLUTE = re.compile(r"(?i)((pa|bar|psi)\W*a|abs\w*)\W*$")
-_LOGARITHM = re.compile(r"(?i)^(?:log(?:10|₁₀)?|lg)[\s_(]+")
 _REMARK = re.compile(r"(?:(?:[A-Za-z][a-z]{2,}|\d+)[ .,-]*)+")
 
 
@@ -58,12 +57,9 @@ def heading_of(header: str, schema: Schema) -> Heading | None:
     if len(header) > LONGEST_HEADER:
         return None
     name, unit = bracketed(header)
-    is_log = _LOGARITHM.match(unit) or _LOGARITHM.match(name)
-    if is_log and any(column.name.startswith("log10_") for column in schema.columns):
-        name, unit = "log10_" + _LOGARITHM.sub("", name), _LOGARITHM.sub("", unit)
     if unit and (column := schema.column_for(name)):
         return _with_unit(column, unit, schema)
-    for stem, ending in [(name, unit)] if unit else endings(name):
+    for stem, ending in [(name, unit)] if unit else endings(header):
         if column := _column_in_another_unit(stem, ending, schema):
             return Heading(column, ending, doubt=1)
     # A known name with an unknown unit is refused later, unless a better header is there too.

@@ -35,7 +35,7 @@ _RATIO = {"percent": "pct", "dimensionless": "fraction frac"}
 _BY_MASS = {
     "percent": "pct wtpct pctwt weightpct masspct pctmass wo pctww pctmm gewpct mapct wpct",
     "dimensionless": "fraction frac wtfraction wtfrac weightfraction massfraction",
-    "ppm": "ppm ppmb ppmw wppm wtppm mgkg μgg ugg gt gmt gtonne",
+    "ppm": "ppm ppmw wppm wtppm mgkg μgg ugg gt gmt gtonne",
     "permille": "kgt kgmt gkg mgg",
 }
 _BY_MOLE = {
@@ -50,8 +50,8 @@ def _with_endings(spellings: str, endings: str) -> str:
 
 _QUANTITIES = {
     "temperature": {
-        "degC": "c oc celsius centigrade",
-        "degF": "f of fahrenheit",
+        "degC": "c celsius centigrade",
+        "degF": "f fahrenheit",
         "K": "k kelvin",
         "degR": "rankine",
     },
@@ -250,7 +250,7 @@ def basis_of(spelling: str) -> str | None:
 def _key(spelling: str) -> str:
     text = unicodedata.normalize("NFKC", spelling.replace("º", "")).replace("mW", "milliW")
     text = re.sub(r"%|per ?cent", "pct", text.casefold())
-    text = re.sub(r"(?<=[\w][ _])per[ _]|^deg(rees?|\.)?|u-?235|235u|[-−]1$", "", text)
+    text = re.sub(r"(?<=[\w][ _])per[ _]|^deg(rees?|\.)?|u-?235|235u", "", text)
     # A mass may say what it is of: tU, kgHM, MTIHM.
     return re.sub(r"(?<=[gte])(u|i?hm)$", "", re.sub(r"[\W_]", "", text))
 

@@ -1,15 +1,16 @@
 """The weighted mean of whichever models serve some outputs best under cross-validation."""
 
+import re
 from collections.abc import Callable
 from copy import copy
-from dataclasses import asdict, dataclass
-from functools import partial
+from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from afterheat.core.arrays import FloatArray, IntArray
-from afterheat.core.statistics.trees import Trees, fit_trees
+from afterheat.core.statistics.trees import fit_trees
 from afterheat.surrogate.default.kriging import (
     Kriging,
     fit_krigings,
@@ -27,10 +28,38 @@ from afterheat.surrogate.default.transforms import (
 )
 from afterheat.surrogate.settings import EmulatorSettings
 
+
+@dataclass(frozen=True)
+class Trees:
+    """Boosted trees in LightGBM's text format, evaluated here so that serving needs no LightGBM."""
+
+    text: str
+    name = "boosted trees"
+
+    def predict(self, x: FloatArray) -> FloatArray:
+        total = np.zeros(len(x))
+        for feature, threshold, left, right, leaves in self._trees:
+            # A negative child is the leaf of its bitwise complement.
+            node = np.full(len(x), 0 if len(feature) else -1)
+            while (rows := np.flatnonzero(node >= 0)).size:
+                at = node[rows]
+                node[rows] = np.where(x[rows, feature[at]] <= threshold[at], left[at], right[at])
+            total += leaves[~node]
+        return total[:, None]
+
+    @cached_property
+    def _trees(self) -> list[tuple[np.ndarray, ...]]:
+        kinds = {"split_feature": int, "threshold": float, "left_child": int, "right_child": int}
+        columns = (
+            [np.array(line.split(), kind) for line in re.findall(f"^{key}=(.*)", self.text, re.M)]
+            for key, kind in (kinds | {"leaf_value": float}).items()
+        )
+        return list(zip(*columns, strict=True))
+
+
 Member = Kriging | SmoothNet | Trees
 Fit = Callable[[FloatArray, FloatArray, int], Member]
 
-_KINDS: dict[str, Any] = {kind.__name__: kind for kind in (Kriging, SmoothNet, Trees)}
 _BOOSTING: dict[str, Any] = {
     "num_iterations": 150,
     "learning_rate": 0.1,
@@ -44,8 +73,8 @@ _OUTRUN = 1.6
 _ROWS_TO_JUDGE = 500
 # Each further member costs time at every prediction, so it must cut the error by this share.
 _WORTH_A_MEMBER = 0.02
-# A thinned process may be less exact than the full one while it stays this far within tolerance.
-_SHARE_OF_GOOD_ENOUGH = 0.3
+# A process is thinned for speed only if no output's error grows by more than this factor.
+_COST_OF_THINNING = 1.05
 
 
 @dataclass(frozen=True)
@@ -72,7 +101,7 @@ class Blend:
         """Half the 95% interval around `latent`; it spans both sides where a step may lie."""
         half = self.spread.half_width(x, latent)
         stepped = [m for m in self.members if isinstance(m, Kriging) and m.steps]
-        return half + stepped[0].doubt(x) if stepped else half
+        return half + stepped[0].step_error(x) if stepped else half
 
     def importance(self, x: FloatArray) -> FloatArray:
         """The squared error to expect at each row, over the variance of the outputs as given."""
@@ -80,27 +109,6 @@ class Blend:
         outputs = restored(self.transforms, latent)
         errors = restored(self.transforms, latent + self.spread.half_width(x, latent)) - outputs
         return np.square(errors / (outputs.std(axis=0) + 1e-150)).sum(axis=1)
-
-    def state(self) -> dict[str, Any]:
-        return {
-            "transforms": [asdict(transform) for transform in self.transforms],
-            "members": [[type(member).__name__, member.state()] for member in self.members],
-            "weights": self.weights,
-            "spread": asdict(self.spread),
-            "error": self.error,
-            "guide": self.guide.state(),
-        }
-
-    @classmethod
-    def from_state(cls, state: dict[str, Any]) -> "Blend":
-        return cls(
-            [Transform(**transform) for transform in state["transforms"]],
-            [_KINDS[kind].from_state(member) for kind, member in state["members"]],
-            state["weights"],
-            Spread(**state["spread"]),
-            state["error"],
-            Kriging.from_state(state["guide"]),
-        )
 
 
 def fit_blend(
@@ -138,8 +146,9 @@ def fit_blend(
         members, weights, residual = [krigings[best]], np.ones(1), residuals[best]
         if len(x) > 2 * settings.centres and runs is None:
             thin = krigings[best].thinned(x, t, settings.centres)
-            allowed = np.maximum(error(residual), _SHARE_OF_GOOD_ENOUGH * settings.good_enough)
-            if (error(thin.process.residuals_[scored]) <= 1.05 * allowed).all():
+            if (
+                error(thin.process.residuals_[scored]) <= _COST_OF_THINNING * error(residual)
+            ).all():
                 members, residual = [thin], thin.process.residuals_[scored]
     spread = fit_spread(x[scored], t[scored] - residual, residual)
     return Blend(transforms, members, weights, spread, error(residual), krigings[0])
@@ -168,7 +177,7 @@ def _blended(
 def _fit_trees(x: FloatArray, y: FloatArray, seed: int) -> Trees:
     """For tables that are all corners and plateaus. Larger ones get deeper trees."""
     leaves = int(np.clip(np.sqrt(len(x)) / 3, 4, 48))
-    return fit_trees(x, y, seed, num_leaves=leaves, **_BOOSTING)
+    return Trees(fit_trees(x, y, seed, num_leaves=leaves, **_BOOSTING).text)
 
 
 def blend_weights(residuals: FloatArray) -> FloatArray:

@@ -1,15 +1,18 @@
 """The emulator of a whole table: which outputs share a model, and the predictions of all."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from afterheat.core.arrays import FloatArray, IntArray, blocks
 from afterheat.core.parallel import parallel_map
+from afterheat.core.statistics.gaussian_process import GaussianProcess
 from afterheat.surrogate.default.blend import Blend, fit_blend
+from afterheat.surrogate.default.kriging import Kriging
+from afterheat.surrogate.default.spread import fit_spread
+from afterheat.surrogate.default.transforms import Transform
 from afterheat.surrogate.domain import Domain, fit_domain
 from afterheat.surrogate.settings import EmulatorSettings
 
@@ -53,16 +56,6 @@ class Emulator:
             models = " + ".join(f"{weight:.2f} {member.name}" for weight, member in shares)
             rows.append((blend.transforms[column].kind, models, blend.error[column]))
         return pd.DataFrame(rows, columns=["transform", "models", "cross_validated_error"])
-
-    def state(self) -> dict[str, Any]:
-        blends = [blend.state() for blend in self.blends]
-        return vars(self) | {"domain": asdict(self.domain), "blends": blends}
-
-    @classmethod
-    def from_state(cls, state: dict[str, Any]) -> "Emulator":
-        blends = [Blend.from_state(blend) for blend in state["blends"]]
-        arrays = (state[name] for name in ("constants", "rows", "spans"))
-        return cls(Domain(**state["domain"]), blends, state["sources"], *arrays)
 
     def _evaluate(self, x: FloatArray, intervals: bool) -> FloatArray:
         # Each output's rows lie together, as the transforms and a data frame both want them.
@@ -147,3 +140,19 @@ def fit_emulator(
     return Emulator(
         domain, blends, sources, y[0], standard[: settings.kriging_rows], np.ptp(y, axis=0)
     )
+
+
+def fit_smooth_emulator(x: FloatArray, y: FloatArray) -> Emulator:
+    """For outputs known to be positive and smooth: one Gaussian process of their logarithms.
+
+    With nothing to choose, it takes a tenth of the time of `fit_emulator`.
+    """
+    domain, transforms = fit_domain(x), [Transform("log", 1.0, None)] * y.shape[1]
+    standard, logs = domain.standardise(x), np.log(y)
+    kriging = Kriging(GaussianProcess(tuning_rows=len(x)).fit(standard, logs), [])
+    residuals = kriging.process.residuals_
+    error = np.sqrt(np.square(y * np.expm1(-residuals)).mean(axis=0)) / y.std(axis=0)
+    spread = fit_spread(standard, logs - residuals, residuals)
+    blend = Blend(transforms, [kriging], np.ones(1), spread, error, kriging)
+    sources: list[list[int] | None] = [[0, column] for column in range(y.shape[1])]
+    return Emulator(domain, [blend], sources, y[0], standard, np.ptp(y, axis=0))

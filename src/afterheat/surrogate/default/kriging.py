@@ -1,14 +1,63 @@
-"""Gaussian processes as the emulator's candidates: which kernel, which steps, and how good."""
+"""Gaussian processes as the emulator's candidates: which kernel, which steps, and how good.
 
-from dataclasses import asdict, dataclass, replace
-from typing import Any
+A smooth kernel cannot follow a jump. So jumps along single inputs are looked for first, and the
+side of each on which a row lies becomes one more input.
+"""
+
+from dataclasses import dataclass, replace
+from math import log
+from typing import Annotated
 
 import numpy as np
+from pydantic import PlainValidator
 
 from afterheat.core.arrays import BoolArray, FloatArray, IntArray
-from afterheat.core.statistics.gaussian_process import SCOUTING_ROWS, GaussianProcess
+from afterheat.core.statistics.gaussian_process import PILOT_ROWS, GaussianProcess
 from afterheat.core.statistics.held_out import group_folds
-from afterheat.surrogate.default.steps import Step, likeliest_step, with_steps
+
+_FEWEST_ROWS_BESIDE = 4
+
+
+@dataclass(frozen=True)
+class Step:
+    """A jump somewhere between two neighbouring values of one input."""
+
+    column: int
+    below: float
+    above: float
+
+    def side(self, x: FloatArray) -> FloatArray:
+        """The chance that each row lies past the jump, which is anywhere in the gap alike."""
+        return np.clip((x[:, self.column] - self.below) / (self.above - self.below), 0, 1)
+
+
+def with_steps(x: FloatArray, steps: list[Step]) -> FloatArray:
+    """The inputs, and one more column for each step."""
+    return np.column_stack([x, *(step.side(x) for step in steps)])
+
+
+def likeliest_step(x: FloatArray, precision: FloatArray, y: FloatArray) -> Step | None:
+    """The step that a Gaussian process with this precision matrix most lacks, if significant.
+
+    A score test of every threshold on every input, by running sums. With no jump each score is
+    chi-squared on one degree of freedom, so the largest of m is about 2 ln m.
+    """
+    centred = y - y.mean(axis=0)
+    weights = precision @ centred
+    weights /= np.sqrt((centred * weights).mean(axis=0)) + 1e-300
+    best, best_score = None, 2 * log(x.size) + 6
+    for column, values in enumerate(x.T):
+        order = np.argsort(values)
+        ordered = precision[np.ix_(order, order)]
+        information = np.cumsum(2 * np.tril(ordered).sum(axis=1) - np.diag(ordered))
+        scores = (np.cumsum(weights[order], axis=0) ** 2).mean(axis=1) / np.abs(information)
+        scores = np.where(np.diff(values[order]) > 0, scores[:-1], 0)
+        scores[: _FEWEST_ROWS_BESIDE - 1] = scores[1 - _FEWEST_ROWS_BESIDE :] = 0
+        at = int(scores.argmax())
+        if scores[at] > best_score:
+            best, best_score = Step(column, *values[order[at : at + 2]].tolist()), scores[at]
+    return best
+
 
 _MOST_STEPS = 16
 _RUN_FOLDS = 20
@@ -26,7 +75,7 @@ _ROWS_PER_HYPERPARAMETER = 25
 class Kriging:
     """A Gaussian process on the inputs and on the side of each step that a row lies on."""
 
-    process: GaussianProcess
+    process: Annotated[GaussianProcess, PlainValidator(GaussianProcess.from_state)]
     steps: list[Step]
 
     @property
@@ -42,26 +91,18 @@ class Kriging:
     def thinned(self, x: FloatArray, y: FloatArray, centres: int) -> "Kriging":
         return Kriging(self.process.thinned(with_steps(x, self.steps), y, centres), self.steps)
 
-    def doubt(self, x: FloatArray) -> FloatArray:
+    def step_error(self, x: FloatArray) -> FloatArray:
         """For a row in a step's gap, how far its prediction is from the farther side's; else 0."""
         features = with_steps(x, self.steps)
-        doubt = np.zeros((len(x), self.process.weights_.shape[1]))
+        errors = np.zeros((len(x), self.process.weights_.shape[1]))
         for column in range(x.shape[1], features.shape[1]):
             in_gap = features[:, column] % 1 > 0
             if in_gap.any():
                 sides = np.stack([features[in_gap]] * 3)
                 sides[0, :, column], sides[1, :, column] = 0, 1
                 before, after, between = (self.process.predict(side) for side in sides)
-                doubt[in_gap] += np.maximum(np.abs(before - between), np.abs(after - between))
-        return doubt
-
-    def state(self) -> dict[str, Any]:
-        return {"process": self.process.state(), "steps": [asdict(step) for step in self.steps]}
-
-    @classmethod
-    def from_state(cls, state: dict[str, Any]) -> "Kriging":
-        steps = [Step(**step) for step in state["steps"]]
-        return cls(GaussianProcess.from_state(state["process"]), steps)
+                errors[in_gap] += np.maximum(np.abs(before - between), np.abs(after - between))
+        return errors
 
 
 def fit_krigings(x: FloatArray, y: FloatArray, tuning_rows: int) -> list[Kriging]:
@@ -87,14 +128,14 @@ def held_out_residuals(model: Kriging, x: FloatArray, y: FloatArray, folds: int)
     hyperparameters = 4 * width + process.rotate * width * (width - 1)
     if rows >= _ROWS_PER_HYPERPARAMETER * hyperparameters:
         return process.residuals_
-    # A fold must find the rotation for itself, and in a small table the summit too.
+    # A fold must find the rotation for itself, and in a small table the optimum too.
     unturned = process.hyperparameters_._replace(shear=np.zeros((width, width)))
-    start, folds = (unturned, min(folds, _LARGE_FOLDS)) if rows > SCOUTING_ROWS else (None, folds)
+    start, folds = (unturned, min(folds, _LARGE_FOLDS)) if rows > PILOT_ROWS else (None, folds)
     residuals = np.empty_like(y)
     for held in fold_masks(rows, folds):
         tuned = replace(process).tune(features[~held], y[~held], start)
         residuals[held] = tuned.conditioned(features, y).residuals_[held]
-    # The folds may find a better summit than this process did, and then do not speak for it.
+    # The folds may find a better optimum than this process did, and then do not speak for it.
     own = process.residuals_
     return np.where(np.abs(residuals).mean(axis=0) < np.abs(own).mean(axis=0), own, residuals)
 

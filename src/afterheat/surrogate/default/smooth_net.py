@@ -7,7 +7,6 @@ noisy outputs.
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
@@ -29,13 +28,6 @@ class SmoothNet:
 
     def predict(self, x: FloatArray) -> FloatArray:
         return _forward(self.layers, x)[-1]
-
-    def state(self) -> dict[str, Any]:
-        return {"layers": self.layers}
-
-    @classmethod
-    def from_state(cls, state: dict[str, Any]) -> "SmoothNet":
-        return cls(**state)
 
 
 def fit_smooth_net(x: FloatArray, y: FloatArray, seed: int) -> SmoothNet:

@@ -1,7 +1,8 @@
 """Uncertainty and sensitivity of every row of a table, through a registered surrogate."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,11 +10,27 @@ import pandas as pd
 from afterheat.core.arrays import BoolArray, FloatArray
 from afterheat.core.errors import InputError, did_you_mean, refuse
 from afterheat.core.messages import track, warn
+from afterheat.core.settings import load_settings
 from afterheat.core.statistics.intervals import LEVEL, Z_95
-from afterheat.core.tables import ROW, Column, Schema, check_table, joined, spelling_key
-from afterheat.surrogate.model import Surrogate
-from afterheat.surrogate.sampling import perturbed, probabilities
-from afterheat.surrogate.settings import Distribution, UncertaintySettings
+from afterheat.core.tables import (
+    ROW,
+    Column,
+    ColumnMap,
+    Schema,
+    as_table,
+    check_table,
+    joined,
+    spelling_key,
+)
+from afterheat.depletion.records import Date
+from afterheat.surrogate.model import Surrogate, dated, open_surrogate
+from afterheat.surrogate.sampling import (
+    perturbed,
+    probabilities,
+    saltelli_probabilities,
+    sobol_indices,
+)
+from afterheat.surrogate.settings import Distribution, Settings, UncertaintySettings
 
 MOST_EVALUATIONS = 1_000_000_000
 MOST_SOBOL_ANALYSES = 20_000
@@ -21,6 +38,68 @@ _BLOCK_EVALUATIONS = 32_000
 # The tails of an ordinary row's draws may pass the domain's edge by about a quarter of its span.
 _NEAR = 1.5
 _BOUNDS = ((1 - LEVEL) / 2, (1 + LEVEL) / 2)
+
+
+def uq(
+    model: Surrogate | str,
+    table: pd.DataFrame | Path | str,
+    *,
+    outputs: Sequence[str] = (),
+    settings: UncertaintySettings | None = None,
+    sobol: bool = False,
+    total: bool = False,
+    on: Date = None,
+    seed: int = 0,
+    columns: ColumnMap = None,
+) -> pd.DataFrame:
+    """Carry the inputs' uncertainty through a surrogate, for every row of a table.
+
+    Parameters
+    ----------
+    model : str or model
+        A surrogate's registered name or URI, or what `open_model` returned.
+    table : data frame or file
+        The model's inputs. A column `X_sd` gives each row its own standard deviation of input `X`.
+    outputs : list of str, optional
+        Only these. By default, all.
+    settings : UncertaintySettings, optional
+        Draws, distributions and correlations. By default, `surrogate.uq` in `params.yaml`.
+    sobol : bool
+        Give first and total-order Sobol' indices, by row, output and input.
+    total : bool
+        Give each output's sum over the rows, with their errors independent and shared.
+    on : date, optional
+        For the built-in model, the day to which each `discharge_date` is counted.
+    seed : int
+        For the draws.
+    columns : dict, optional
+        From your headers to Afterheat's.
+
+    Returns
+    -------
+    data frame
+        Without `sobol` or `total`, the table on its own index with each output's mean `X`, `X_sd`,
+        and the central 95% as `X_lower` and `X_upper`, in the output's unit.
+    """
+    if sobol and total:
+        raise InputError("Choose one of --sobol and --total.")
+    surrogate = open_surrogate(model)
+    schema = surrogate.schema
+    sds = [
+        Column(f"{c.name}_sd", required=False, low=0)
+        for c in schema.columns
+        if c.kind == "number" and not schema.column_for(f"{c.name}_sd")
+    ]
+    rows = as_table(table, replace(schema, columns=(*schema.columns, *sds)), columns)
+    if on is not None:
+        rows = dated(rows, on)
+    settings = settings or load_settings("surrogate", Settings).uq
+    study = Propagation(surrogate, rows, settings, seed, outputs)
+    if sobol or total:
+        return study.sobol() if sobol else study.total()
+    if isinstance(table, pd.DataFrame) and len(table) == len(rows):
+        return study.by_row().set_axis(table.index)
+    return study.by_row().reset_index(drop=True)
 
 
 @dataclass
@@ -36,7 +115,7 @@ class Propagation:
 
     def __post_init__(self) -> None:
         self.table = check_table(self.frame, self.model.schema)
-        self.nominal = self.model.inputs_of(self.table)
+        self.nominal, self.as_trained, _ = self.model.inputs_of(self.table)
         self.own_sds = self._own_sds()
         available = self.model.output_names(self.nominal)
         self.outputs = list(dict.fromkeys(_named(n, available, "output") for n in self.outputs))
@@ -88,8 +167,6 @@ class Propagation:
 
     def sobol(self) -> pd.DataFrame:
         """First and total-order Sobol' indices, for each row, output and uncertain input."""
-        from afterheat.surrogate.sensitivity import saltelli_probabilities, sobol_indices
-
         for first, second, coefficient in self.correlations:
             if coefficient:
                 raise InputError(
@@ -147,7 +224,7 @@ class Propagation:
             yield nominal, values.reshape(len(self.outputs), -1, len(p)), inside
 
     def _labels(self, shares: FloatArray) -> pd.DataFrame:
-        in_domain: BoolArray = self.model.in_domain(self.table, self.nominal) & (shares >= LEVEL)
+        in_domain: BoolArray = self.as_trained & self.model.covers(self.nominal) & (shares >= LEVEL)
         labels = {"draws_near_domain": shares, "in_domain": in_domain}
         return pd.DataFrame(labels | {"trained_on": self.model.trained_on}, self.table.index)
 
