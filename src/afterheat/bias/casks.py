@@ -72,9 +72,9 @@ def cask_totals(
         limit, it adds `meets_limit` and `wait_years`.
     """
     options = {"limit_W": limit_W, "extrapolate": extrapolate, "on": on, "columns": columns}
-    review = Review("cask", report, model, {"assemblies": assemblies, "cycles": cycles}, options)
+    opened, about = default_model(model)
+    review = Review("cask", report, about, {"assemblies": assemblies, "cycles": cycles}, options)
     with review.reserved():
-        opened = default_model(model)
         schema = replace(opened.schema, columns=(*opened.schema.columns, *_CASK_COLUMNS))
         table = _in_casks(as_table(assemblies, schema, columns), limit_W)
         dated = None if cycles is None else as_table(cycles, CYCLES, columns)

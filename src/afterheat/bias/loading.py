@@ -88,9 +88,9 @@ def plan_loading(
     """
     inputs = {"assemblies": assemblies, "casks": casks, "cycles": cycles}
     options = {"extrapolate": extrapolate, "on": on, "columns": columns}
-    review = Review("load", report, model, inputs, options)
+    opened, about = default_model(model)
+    review = Review("load", report, about, inputs, options)
     with review.reserved():
-        opened = default_model(model)
         if withheld := opened.withheld(allow_simulated):
             raise InputError(f"There are no bounds to plan with: {withheld}.")
         table = as_table(assemblies, replace(opened.schema, max_rows=MOST_ASSEMBLIES), columns)

@@ -168,7 +168,7 @@ def by_linear_programs(problem: Problem) -> IntArray:
 
 
 def by_exchanges(problem: Problem, home: IntArray) -> IntArray:
-    """From a plan that holds the cells' limits to one that holds all, and that no exchange betters."""
+    """From a plan that holds the cells' limits to one that holds all, and no exchange betters."""
     plan, casks = _Exchanges(problem, home), range(len(problem.casks))
     while overloaded := [number for number in casks if plan.excess[number] > 0]:
         # Between casks first; then for a cooler assembly of the pool; only then for none.

@@ -50,7 +50,7 @@ def measure_next(
         The chosen rows, best first, with a data frame's own labels. `variance_reduction_pct` is
         the running total of the cut in the variance of the errors that all rows share.
     """
-    model = default_model(model)
+    model = default_model(model)[0]
     table = as_table(assemblies, model.schema, columns)
     dated = None if cycles is None else as_table(cycles, CYCLES, columns)
     applications = model.scope.applications(table, dated, on)

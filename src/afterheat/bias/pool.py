@@ -28,16 +28,16 @@ _MASS_SD = 0.08
 _LISTED_ROWS = 10
 
 
-def default_model(model: Any) -> DefaultModel:
-    """The bias study's default model, opened first if it is a name or an MLflow URI."""
-    name = model if isinstance(model, str) else "This"
+def default_model(model: Any) -> tuple[DefaultModel, dict[str, str]]:
+    """The bias study's default model, and its name and version if it was opened from a store."""
+    name, about = "This", dict[str, str]()
     if isinstance(model, str):
-        from afterheat.core.tracking.registry import open_model
+        from afterheat.core.tracking.registry import open_described
 
-        model = open_model(model)
+        name, (model, about) = model, open_described(model)
     if not isinstance(model, DefaultModel):
         raise InputError(f"{name} is not a bias study's default model, which this command needs.")
-    return model
+    return model, about
 
 
 @dataclass(frozen=True)

@@ -46,7 +46,7 @@ class Review:
 
     command: str
     folder: Path | str | None
-    model: Any
+    model: Mapping[str, str]  # its name and version
     inputs: Mapping[str, Table | None]
     options: Mapping[str, Any]
 
@@ -100,19 +100,15 @@ class Review:
         say(f"Page for review: {self._output.path / self._output.names[0]}")
 
     def _about_model(self, pool: Pool) -> dict[str, Any]:
-        model, about = pool.model, {}
-        if isinstance(self.model, str):
-            from afterheat.core.tracking.registry import describe_model
-
-            about = describe_model(self.model)
+        model = pool.model
         sampler = "not recorded"
         if found := model.convergence:
             sampler = f"R-hat {found.r_hat:.3f}, effective sample size {found.effective_draws:,.0f}"
-        return about | {
-            "hash of the posterior": fingerprint(model.posterior.coefficients),
-            "code": "Afterheat's depletion model" if model.scope.quantity.own_code else "your own",
-            "assemblies measured": len(model.names),
-            "sampler": sampler,
+        return dict(self.model) | {
+            "Hash of the posterior": fingerprint(model.posterior.coefficients),
+            "Code": "Afterheat's depletion model" if model.scope.quantity.own_code else "your own",
+            "Assemblies measured": len(model.names),
+            "Sampler": sampler,
             "Afterheat's release": version("afterheat"),
         }
 
