@@ -5,6 +5,10 @@ import pandas as pd
 import pytest
 
 from afterheat.bias import data, study
+from afterheat.bias.applicability import Similarity
+from afterheat.bias.benchmarks import read_benchmarks
+from afterheat.bias.model import DefaultModel
+from afterheat.bias.paper.gaussian import covariance_factor
 
 
 def fleet(count, prefix, seed):
@@ -43,15 +47,22 @@ def heat_table():
 def run_on(quick_job, tmp_path_factory):
     """run_on(table, samples=frame) or run_on(table, correlation=frame) is the study's result."""
 
-    def run(table, *overrides, **inputs):
+    def run(table, *overrides, methods=None, **inputs):
         folder = tmp_path_factory.mktemp("inputs")
         table.to_csv(folder / "benchmarks.csv", index=False)
         for name, frame in inputs.items():
             frame.to_csv(folder / f"{name}.csv", index=False)
         paths = [f"bias.{name}={folder / name}.csv" for name in inputs]
-        return study.run(quick_job("bias", *paths, *overrides, data=folder / "benchmarks.csv"))
+        job = quick_job("bias", *paths, *overrides, data=folder / "benchmarks.csv")
+        job.own_methods = methods or {}
+        return study.run(job)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def simulated(quick_job):
+    return study.run(quick_job("bias"))
 
 
 @pytest.fixture(scope="session")
@@ -67,3 +78,22 @@ def heat_result(run_on, heat_table, heat_samples):
 @pytest.fixture(scope="session")
 def heat_model(heat_result):
     return heat_result.model.model
+
+
+@pytest.fixture(scope="session")
+def built_in_model(quick_job):
+    """built_in_model(table) is the default model of the built-in code, without a whole study."""
+
+    def fit(table):
+        settings = quick_job("bias").settings
+        benchmarks = read_benchmarks(table, None, settings)
+        cases, every = benchmarks.cases, np.ones(len(benchmarks.cases), bool)
+        factor = covariance_factor(
+            perturbed(cases.assign(assembly_id=0, calculated_W=1.0)).T.values
+        )
+        none = pd.DataFrame(factor[:0])
+        similarity = Similarity.fit(cases, True, factor, np.full(len(cases), 0.02), none)
+        scope = study.scope_of(benchmarks, similarity, every, None, "user", settings)
+        return DefaultModel.fit(scope, cases, settings.hierarchical, 0.2, seed=0)
+
+    return fit

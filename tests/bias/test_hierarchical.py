@@ -12,7 +12,7 @@ _rng = np.random.default_rng(0)
 ASSEMBLY = _rng.permutation(np.arange(ROWS) // 2)
 DESIGN = Design(
     effects=_rng.normal(size=(ROWS // 2, 4))[ASSEMBLY],
-    own_sd=_rng.uniform(0.8, 1.2, ROWS),
+    own_sd=_rng.uniform(0.8, 1.2, (ROWS, 1)),
     noise_sd=_rng.uniform(0.3, 0.6, ROWS),
     assembly=ASSEMBLY,
     reactor_type=np.zeros(ROWS, dtype=int),
@@ -35,7 +35,7 @@ BIAS = _rng.multivariate_normal(np.zeros(ROWS), covariance(0.6, 0.7, 1.5))
 
 
 def priors(spread):
-    return Priors([(slice(0, 4), Prior(1.0, spread))], Prior(1.0, spread), Prior(1.0, spread))
+    return Priors([(slice(0, 4), Prior(1.0, spread))], [Prior(1.0, spread)], Prior(1.0, spread))
 
 
 def posterior(spread):
@@ -80,3 +80,36 @@ def test_a_chain_is_blind_to_its_held_out_rows():
     )
     assert np.array_equal(before[:, 0], after[:, 0])
     assert not np.allclose(before[:, 1], after[:, 1])
+
+
+def test_own_terms_add_in_quadrature():
+    split = DESIGN._replace(own_sd=DESIGN.own_sd * [0.6, 0.8])
+    fixed = priors(1e-6)
+    draws = hierarchical.sample(
+        split, BIAS, np.ones((40, ROWS), bool), fixed._replace(own=fixed.own * 2), 100, 0
+    ).pooled()
+    weighted = DESIGN.effects.T @ np.linalg.inv(unshared(1, 1))
+    expected = np.linalg.solve(weighted @ DESIGN.effects + np.eye(4), weighted @ BIAS)
+    assert draws.coefficients.mean(axis=0) == pytest.approx(expected, abs=0.02)
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+@pytest.mark.parametrize(("memory", "apart"), [(0, 0), (0.8, 0), (0.5, 0.5)])
+def test_the_diagnostics_are_arvizs(memory, apart):
+    import arviz
+    from scipy.signal import lfilter
+
+    noise = np.random.default_rng(1).standard_normal((4, 1000))
+    chains = lfilter([1], [1, -memory], noise) + apart * np.arange(4)[:, None]
+    r_hat, size = hierarchical.diagnostics(chains.T[:, :, None])
+    assert r_hat == pytest.approx(arviz.rhat(chains), abs=1e-6)
+    expected = min(arviz.ess(chains), arviz.ess(chains, method="quantile", prob=0.95))
+    assert size == pytest.approx(expected, rel=0.03)
+
+
+def test_chains_run_on_until_they_converge():
+    def watched(draws):
+        return draws.block_scale
+
+    _, found = hierarchical.sample_to_convergence(DESIGN, BIAS, priors(1.0), watched, (4, 50), 0)
+    assert found.reached and found.draws > 50

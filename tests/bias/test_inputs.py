@@ -135,5 +135,5 @@ def test_rows_that_cannot_be_used_are_listed(run_on, heat_table, heat_samples):
     table.loc[4, "calculated_W"] = np.nan
     result = run_on(table.drop(columns="measurement_sd_W"), samples=heat_samples)
     topics = {topic.title: topic for topic in result.topics}
-    assert list(topics["Rows left out"].table["row"]) == [6, 14]
+    assert list(topics["Rows left out"].table["Row"]) == [6, 14]
     assert len(result.predictions) == 11 and "11 row(s) state no" in topics["The benchmarks"].text

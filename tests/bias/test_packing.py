@@ -75,7 +75,7 @@ def test_a_small_plan_is_that_of_exhaustive_search(seed):
 @pytest.mark.parametrize("seed", range(12))
 def test_the_method_for_large_pools_comes_close_to_the_exact_one(seed):
     problem = random_problem(seed, 11, 2, 4)
-    home = packing.by_exchanges(problem, packing.by_linear_programs(problem))
+    home = packing.nearly(problem)
     found, best = aims(problem, home), aims(problem, packing.pack(problem))
     assert is_safe(problem, home)
     assert found[0] == best[0] and found[1] > 0.97 * best[1]

@@ -1,15 +1,10 @@
 import numpy as np
 import pytest
+from sklearn.linear_model import LinearRegression
 
-from afterheat.bias import study
 from afterheat.bias.casks import cask_totals
 from afterheat.bias.comparison import moments_of_others
 from afterheat.core.models import predict_table
-
-
-@pytest.fixture(scope="module")
-def simulated(quick_job):
-    return study.run(quick_job("bias"))
 
 
 def test_the_default_study_is_labelled_simulated_and_scored_on_truth(simulated):
@@ -38,14 +33,28 @@ def test_a_simulated_model_bounds_real_fuel_only_when_asked(simulated, stored):
 
 def test_every_method_finds_a_plain_bias(heat_result):
     scores = {method.name: method.metrics["rmse"] for method in heat_result.methods}
-    assert min(scores, key=scores.get) == "hierarchical"
-    assert max(scores["forest (paper)"], scores["MOCABA"]) < scores["no correction"]
+    assert min(scores, key=scores.get) == "default"
+    assert max(scores["paper's forest"], scores["MOCABA"]) < scores["no correction"]
     assert heat_result.metrics["coverage"] > 0.88
 
 
-def test_the_order_of_rows_changes_nothing(run_on, heat_result, heat_table, heat_samples):
-    again = run_on(heat_table.iloc[::-1], "bias.hierarchical.draws=150", samples=heat_samples)
-    assert again.metrics == pytest.approx(heat_result.metrics)
+def test_neither_the_order_of_rows_nor_a_users_estimator_changes_a_result(
+    run_on, heat_result, heat_table, heat_samples
+):
+    again = run_on(
+        heat_table.iloc[::-1],
+        "bias.hierarchical.draws=150",
+        samples=heat_samples,
+        methods={"your line": LinearRegression()},
+    )
+    assert {name: again.metrics[name] for name in heat_result.metrics} == pytest.approx(
+        heat_result.metrics
+    )
+    held_out = again.held_out.groupby("method")
+    line, default = (held_out.get_group(name) for name in ("your line", "default"))
+    assert list(line["fold"]) == list(default["fold"])
+    assert again.metrics["your_line_rmse"] < 0.6 * again.metrics["no_correction_rmse"]
+    assert line["observed"].between(line["lower"], line["upper"]).mean() > 0.85
     assert list(again.predictions["assembly_id"]) == list(heat_table["assembly_id"])[::-1]
 
 
@@ -59,7 +68,12 @@ def test_an_outlier_needs_both_codes_and_stays_unless_dropped(
     result = run_on(table, f"bias.outliers.drop={drop}", samples=heat_samples)
     assert list(result.predictions.query("outlier")["assembly_id"]) == ["M002"]
     assert ("M002" in result.model.model.names) != drop
-    metrics = result.metrics
+    metrics, topics = result.metrics, {topic.title: topic for topic in result.topics}
+    without = topics["Without the outliers"]
+    rmse = without.table.set_index("Method").at["default", "RMSE (W)"]
+    assert rmse == metrics["rmse_without_outliers"]
+    assert f"RMSE {rmse:.3g} W" in without.figure.axes[0].get_title()
+    assert not any("RMSE" in name for name in topics["The paper's measures"].table)
     assert metrics["rmse_without_outliers"] < metrics["rmse"]
     assert (
         metrics["forest_resampled_r2_eq14_without_outliers"]

@@ -127,8 +127,8 @@ def judge(
     def first(reasons: np.ndarray, of: np.ndarray | slice = slice(None)) -> np.ndarray:
         """Each cask's first reason, with the row that it is about."""
         text = pd.Series(reasons, placed.index[of], dtype="str")
-        ids = (" (" + pool.cases["id"] + ")").fillna("")[text.index]
-        located = ("row " + text.index.astype("str") + ids + ": " + text).where(text != "")
+        ids = (" (assembly " + pool.ids + ")").fillna("")[text.index]
+        located = ("row " + text.index.astype("str") + ": " + text + ids).where(text != "")
         by_cask = located.groupby(cask[of]).first().reindex(range(len(names)))
         return by_cask.fillna("").to_numpy(dtype=object)
 

@@ -149,10 +149,14 @@ class DefaultModel(_Registered):
         effects = Effects.fit(cases, loadings, scope.quantity.heat)
         design, priors = effects.design(cases, loadings), effects.priors(cases, loadings)
         bias = ((cases["calculated"] - cases["measured"]) / cases["scale"]).to_numpy()
-        spread = effects.of_true_value(design)[:: -(-len(cases) // WATCHED_BENCHMARKS)]
+        inside = Applications(cases, loadings, np.full(len(cases), ""), np.zeros(len(cases)))
+        some = _errors(effects, inside, design).take(np.s_[:: -(-len(cases) // WATCHED_BENCHMARKS)])
 
         def watched(draws: Posterior) -> FloatArray:
-            return np.dstack([draws.coefficients @ spread.T, draws.own_scale[..., 0]])
+            """Each draw's upper limit on the true value of some of the benchmarks."""
+            bias, shared, own = _relative(effects, draws.pooled(), some)
+            limits = Z_ONE_SIDED * (np.sqrt(shared) + np.sqrt(own)) - bias
+            return limits.T.reshape(*draws.coefficients.shape[:2], -1)
 
         posterior, convergence = hierarchical.sample_to_convergence(
             design, bias, priors, watched, (settings.chains, settings.draws), seed
@@ -166,41 +170,12 @@ class DefaultModel(_Registered):
             return NOT_CONVERGED.format(self.convergence)
         return super().withheld(allow_simulated)
 
-    def errors(self, applications: Applications, design: Design | None = None) -> Errors:
-        cases, loadings = applications[:2]
-        design = design or self.effects.design(cases, loadings)
-        return Errors(
-            cases["calculated"].to_numpy(),
-            cases["scale"].to_numpy(),
-            self.effects.of_true_value(design),
-            design.reactor_type,
-            design.own_sd[:, 0],
-            loadings.burnup_sd,
-            self.effects.unvalidated_variance(loadings),
-            applications.similarity,
-            *cases.reindex(columns=ERRORS[:4], fill_value=0.0).to_numpy().T,
-        )
-
-    def _relative(self, errors: Errors) -> tuple[FloatArray, FloatArray, FloatArray]:
-        """By (row, draw): the code's bias, and the variances of the shared and own errors left.
-
-        However well the benchmarks agree, an assembly keeps the error of its own burnup, and of
-        what its row leaves unsaid. Outside the area of applicability, the physics' own errors come
-        back as the similarity fades.
-        """
-        kind, column = errors.reactor_type, errors.take((slice(None), None))
-        untested = 1 - column.similarity**2
-        for_shared, for_own = (each.T[kind] for each in self.effects.unsaid_scales(self.posterior))
-        learnt = column.scatter_sd * self.posterior.own_scale[..., 0].T[kind]
-        own = np.maximum(learnt, column.burnup_sd) ** 2 + column.unvalidated_variance
-        own += untested * np.maximum(column.own_sd**2 - own, 0)
-        own += (for_own * column.unsaid_own_sd) ** 2
-        shared = untested * column.shared_sd**2 + (for_shared * column.unsaid_shared_sd) ** 2
-        return errors.effects @ self.posterior.coefficients.T, shared, own
+    def errors(self, applications: Applications) -> Errors:
+        return _errors(self.effects, applications, self.effects.design(*applications[:2]))
 
     def true_values(self, errors: Errors) -> TrueValues:
         """The values that a bound must cover."""
-        return _true_values(errors, *self._relative(errors))
+        return _true_values(errors, *_relative(self.effects, self.posterior, errors))
 
     def cask_bounds(self, errors: Errors, members: BoolArray | None = None) -> FloatArray:
         """The 95/95 bound on the total of each row of `members` (casks, rows), or of all rows.
@@ -223,10 +198,10 @@ class DefaultModel(_Registered):
     def _estimate(self, applications: Applications) -> tuple[dict[str, FloatArray], FloatArray]:
         cases, loadings = applications[:2]
         design = self.effects.design(cases, loadings)
-        errors = self.errors(applications, design)
+        errors = _errors(self.effects, applications, design)
         mean, sd = hierarchical.measurement_moments(self.posterior, design)
         sd = np.sqrt(sd**2 + errors.unvalidated_variance)
-        bias, shared, own = self._relative(errors)
+        bias, shared, own = _relative(self.effects, self.posterior, errors)
         true_sd = np.sqrt(bias.var(axis=1) + np.mean(shared + own, axis=1))
         estimates = {
             **plus_or_minus("bias", errors.scale * mean, Z_95 * errors.scale * sd),
@@ -234,6 +209,41 @@ class DefaultModel(_Registered):
             "bound": upper_bound(*_true_values(errors, bias, shared, own)),
         }
         return estimates, errors.effects @ self.influence
+
+
+def _errors(effects: Effects, applications: Applications, design: Design) -> Errors:
+    cases, loadings = applications[:2]
+    return Errors(
+        cases["calculated"].to_numpy(),
+        cases["scale"].to_numpy(),
+        effects.of_true_value(design),
+        design.reactor_type,
+        design.own_sd[:, 0],
+        loadings.burnup_sd,
+        effects.unvalidated_variance(loadings),
+        applications.similarity,
+        *cases.reindex(columns=ERRORS[:4], fill_value=0.0).to_numpy().T,
+    )
+
+
+def _relative(
+    effects: Effects, posterior: Posterior, errors: Errors
+) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """By (row, draw): the code's bias, and the variances of the shared and own errors left.
+
+    However well the benchmarks agree, an assembly keeps the error of its own burnup, and of
+    what its row leaves unsaid. Outside the area of applicability, the physics' own errors come
+    back as the similarity fades.
+    """
+    kind, column = errors.reactor_type, errors.take((slice(None), None))
+    untested = 1 - column.similarity**2
+    for_shared, for_own = (each.T[kind] for each in effects.unsaid_scales(posterior))
+    learnt = column.scatter_sd * posterior.own_scale[..., 0].T[kind]
+    own = np.maximum(learnt, column.burnup_sd) ** 2 + column.unvalidated_variance
+    own += untested * np.maximum(column.own_sd**2 - own, 0)
+    own += (for_own * column.unsaid_own_sd) ** 2
+    shared = untested * column.shared_sd**2 + (for_shared * column.unsaid_shared_sd) ** 2
+    return errors.effects @ posterior.coefficients.T, shared, own
 
 
 def _true_values(

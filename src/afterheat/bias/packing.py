@@ -69,7 +69,20 @@ def pack(problem: Problem) -> IntArray:
     candidates = np.flatnonzero(np.any([problem.fits(cask) for cask in problem.casks], axis=0))
     if len(candidates) <= MOST_FOR_EXACT:
         return exactly(problem, candidates)
-    return by_exchanges(problem, by_linear_programs(problem))
+    return nearly(problem)
+
+
+def nearly(problem: Problem) -> IntArray:
+    """A plan close to the best. It starts from the hottest choice of as many as the linear limits
+    allow. If the true bounds cannot hold that many, the coolest choice is tried too.
+    """
+    plans = []
+    for sign in (1, -1):
+        start = _by_linear_programs(problem, sign * problem.worth)
+        plans.append(_by_exchanges(problem, start))
+        if (plans[-1] != POOL).sum() >= (start != POOL).sum():
+            break
+    return max(plans, key=lambda home: ((home != POOL).sum(), problem.worth[home != POOL].sum()))
 
 
 def exactly(problem: Problem, candidates: IntArray) -> IntArray:
@@ -122,11 +135,11 @@ def _allowed_sets(problem: Problem, cask: Cask, rows: IntArray, members: BoolArr
     return allowed
 
 
-def by_linear_programs(problem: Problem) -> IntArray:
+def _by_linear_programs(problem: Problem, worth: FloatArray) -> IntArray:
     """A plan that holds every cell's limit, and comes close to every cask's.
 
     Identical casks are pooled, with a variable for each assembly that fits them. Two linear
-    programs find the most assemblies and then the most heat. A third rounds that answer: without
+    programs find the most assemblies and then the most `worth`. A third rounds that answer: without
     the heat limits it is a network flow, whose solutions are whole numbers.
     """
     numbers: dict[Cask, list[int]] = {}
@@ -154,7 +167,7 @@ def by_linear_programs(problem: Problem) -> IntArray:
     ones = np.ones(len(assembly))
     count = np.floor(most(ones, flow, heat).sum() + 1e-6)
     as_many = LinearConstraint(ones, count, count)
-    share = most(problem.worth[assembly] / problem.worth[assembly].max(), flow, heat, as_many)
+    share = most(worth[assembly] / np.abs(worth).max(), flow, heat, as_many)
     chosen = most(share, flow, as_many, upper=1.0 * (share > 1e-9)) > 0.5
 
     home, kind = np.full(size, POOL), np.repeat(np.arange(len(numbers)), list(map(len, fitting)))
@@ -167,7 +180,7 @@ def by_linear_programs(problem: Problem) -> IntArray:
     return home
 
 
-def by_exchanges(problem: Problem, home: IntArray) -> IntArray:
+def _by_exchanges(problem: Problem, home: IntArray) -> IntArray:
     """From a plan that holds the cells' limits to one that holds all, and no exchange betters."""
     plan, casks = _Exchanges(problem, home), range(len(problem.casks))
     while overloaded := [number for number in casks if plan.excess[number] > 0]:

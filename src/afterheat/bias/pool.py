@@ -84,10 +84,14 @@ class Pool:
         return pool
 
     @property
+    def ids(self) -> pd.Series:
+        return self.table.get("assembly_id", self.cases["id"]).fillna(self.cases["id"])
+
+    @property
     def names(self) -> pd.Series:
         """What to call each row."""
         rows = "row " + self.table.index.to_series().astype("str")
-        return self.cases["id"].fillna(rows)
+        return self.ids.fillna(rows)
 
     def years_until(self, dates: pd.Series) -> FloatArray:
         """An empty date stands for the pool's own."""
@@ -177,12 +181,17 @@ class Pool:
 
     def _report_faults(self) -> None:
         """Refuse an assembly that is listed twice, and name the doubted ones with it or without."""
-        ids, index, source = self.cases["id"], self.table.index, source_of(self.table)
-        twice = []
-        for name, rows in index.groupby(ids.where(ids.duplicated(keep=False))).items():
-            casks = self.table.reindex(rows, columns=["cask_id"])["cask_id"].dropna().unique()
-            where = f"is in casks {' and '.join(casks)}" if len(casks) > 1 else "is listed twice"
-            twice.append(f"{source}, rows {', '.join(map(str, rows))}: assembly {name!r} {where}.")
+        ids, index, source = self.ids, self.table.index, source_of(self.table)
+        cask, twice = self.table.reindex(columns=["cask_id"])["cask_id"].fillna(""), []
+        first_rows = index.to_series().groupby(ids).first()
+        for row, name in ids[ids.duplicated() & ids.notna()].items():
+            first = first_rows[name]
+            where = "in this cask" if cask[row] else "listed"
+            if cask[row] != cask[first]:
+                where = f"in cask {cask[row]} here, and in cask {cask[first]}"
+            twice.append(
+                f"{source}, row {row}: assembly {name!r} is {where} already (row {first})."
+            )
         doubted = [
             f"{source}, row {row}{'' if pd.isna(name) else f', assembly {name!r}'}: {doubt}."
             for row, name, doubt in zip(index, ids, self.doubts, strict=True)

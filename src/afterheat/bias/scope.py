@@ -1,6 +1,6 @@
 """What both registered models know besides their method: the code, and where they apply."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,13 +17,13 @@ from afterheat.depletion.records import Date, Records, records_of
 
 SIMULATED = "the model was trained on a simulated campaign; allow_simulated=true gives a bound"
 OTHER_PHYSICS = (
-    "the depletion model has changed since this model was calibrated to it, so its estimate is "
-    "rough and it gives no bound; retrain it with `afterheat run bias{}`"
+    "the depletion model has changed since this model was calibrated to it, so it gives no "
+    "bound; retrain it with `afterheat run bias{}`"
 )
 ON_OWN_DATA = " --data BENCHMARKS --set bias.code=afterheat --name MODEL"
 UNKNOWN_ID = "its id was not in the samples or matrix that trained the model"
 NO_MASS = "uranium_kg: the cell has no value"
-TOO_SOON = "it has cooled for under an hour"
+TOO_SOON = "cooling_years is under an hour"
 # Applications per block of work, to keep memory flat.
 BLOCK = 1000
 
@@ -51,7 +51,11 @@ class Applications(NamedTuple):
 
 @dataclass(frozen=True)
 class Scope:
-    """`controls` are those of a model of the built-in code. Before format 3 none were stored."""
+    """`controls` are those of a model of the built-in code. Before format 3 none were stored.
+
+    `former_defaults` are the inputs, by column and reactor type, that the built-in code assumed
+    when the model was trained and assumes no longer.
+    """
 
     quantity: Quantity
     origin: str
@@ -59,6 +63,7 @@ class Scope:
     domain: Domain
     min_correlation: float
     controls: Controls | None
+    former_defaults: dict[str, dict[str, float]] = field(default_factory=dict)
 
     def withheld(self, allow_simulated: bool) -> str:
         """Why no row gets a bound, or empty text."""
@@ -88,7 +93,12 @@ class Scope:
         self, table: pd.DataFrame, cycles: pd.DataFrame | None, on: Date
     ) -> tuple[pd.DataFrame, Records]:
         """Assemblies as cases that still lack the built-in model's results, and as its records."""
-        records = records_of(table, cycles, on)
+        former = {
+            name: table["reactor_type"].str.upper().map(by_type).astype(float)
+            for name, by_type in self.former_defaults.items()
+        }
+        filled = {name: table.get(name, values).fillna(values) for name, values in former.items()}
+        records = records_of(table.assign(**filled), cycles, on)
         records.faults.refuse_if_hopeless()
         described = physics.described(records)
         for message in records.faults.messages:

@@ -27,6 +27,7 @@ from afterheat.bias.physics import Controls
 from afterheat.bias.scope import Scope
 from afterheat.bias.settings import Settings
 from afterheat.bias.uncertainty import Uncertainty
+from afterheat.core.arrays import BoolArray
 from afterheat.core.errors import InputError
 from afterheat.core.messages import warn
 from afterheat.core.study.job import Job
@@ -65,10 +66,7 @@ def run(job: Job[Settings]) -> Result:
     # The models, refitted on every benchmark unless the user drops the outliers.
     used = WITHOUT_OUTLIERS if settings.outliers.drop and len(comparisons) > 1 else ALL_ROWS
     kept = cases.index.isin(comparisons[used].evidence.cases.index)
-    domain = Domain.fit(cases[kept]) if heat else Domain({})
-    quantity = benchmarks.quantity
-    controls = Controls.of(benchmarks.table, cases[kept], cycles) if quantity.own_code else None
-    scope = Scope(quantity, origin, similarity.of(kept), domain, settings.min_correlation, controls)
+    scope = scope_of(benchmarks, similarity, kept, cycles, origin, settings)
     model = DefaultModel.fit(
         scope, cases[kept], settings.hierarchical, settings.assumed.own_correlation, seed
     )
@@ -101,7 +99,7 @@ def run(job: Job[Settings]) -> Result:
     held_out = fingerprint(
         cases.loc[kept, ["assembly", "calculated", "measured"]], comparisons[used].folds
     )
-    metric = quantity.label("RMSE of the bias on unseen benchmarks")
+    metric = benchmarks.quantity.label("RMSE of the bias on unseen benchmarks")
     return Result(
         answer=report.answer(findings),
         origin=origin,
@@ -114,6 +112,21 @@ def run(job: Job[Settings]) -> Result:
         headline=["rmse", "coverage", "median_margin_pct", "in_domain"],
         held_out=findings.held_out(),
     )
+
+
+def scope_of(
+    benchmarks: Benchmarks,
+    similarity: Similarity,
+    kept: BoolArray,
+    cycles: pd.DataFrame | None,
+    origin: Origin,
+    settings: Settings,
+) -> Scope:
+    """That of a model which is fitted to the `kept` benchmarks."""
+    quantity, cases = benchmarks.quantity, benchmarks.cases[kept]
+    domain = Domain.fit(cases) if quantity.heat else Domain({})
+    controls = Controls.of(benchmarks.table, cases, cycles) if quantity.own_code else None
+    return Scope(quantity, origin, similarity.of(kept), domain, settings.min_correlation, controls)
 
 
 def _uncertainty(
