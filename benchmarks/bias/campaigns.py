@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from afterheat.bias import comparison, data, uncertainty
-from afterheat.bias.applicability import Domain, Similarity
+from afterheat.bias.applicability import Similarity
 from afterheat.bias.benchmarks import read_benchmarks
 from afterheat.bias.casks import cask_totals
 from afterheat.bias.comparison import DEFAULT, FOREST, MOCABA, Evidence
@@ -18,8 +18,10 @@ from afterheat.bias.findings import method_table
 from afterheat.bias.model import Z_ONE_SIDED, DefaultModel, PaperModel
 from afterheat.bias.paper import gaussian, protocol
 from afterheat.bias.paper.gaussian import covariance_factor
+from afterheat.bias.physics import own_heat
 from afterheat.bias.scope import Applications, Scope
 from afterheat.bias.settings import Settings
+from afterheat.bias.study import scope_of
 from afterheat.core.arrays import FloatArray
 from afterheat.core.parallel import parallel_map
 from afterheat.core.settings import load_settings
@@ -30,6 +32,7 @@ from afterheat.core.statistics.intervals import (
     rmse,
     wilson_interval,
 )
+from afterheat.depletion.designs import DESIGNS
 from benchmarks.harness import check, resumable
 
 FLEETS = 4
@@ -77,9 +80,7 @@ def fleet(seed: int) -> Fleet:
     spread = uncertainty.from_depletion(benchmarks, None, settings.draws, settings.assumed, seed)
     cases = benchmarks.cases
     similarity = Similarity.fit(cases, True, spread.factor, spread.burnup_sd, spread.applications)
-    scope = Scope(
-        benchmarks.quantity, "user", similarity, Domain.fit(cases), settings.min_correlation
-    )
+    scope = scope_of(benchmarks, similarity, np.ones(len(cases), bool), None, "user", settings)
     evidence = Evidence(cases, spread.factor, similarity.benchmarks, heat=True)
     return Fleet(settings, rows, errors, evidence, scope, scope.applications(rows[count:]))
 
@@ -113,7 +114,7 @@ def _papers_methods(
     )
     forest = PaperModel.fit(world.scope, evidence.cases, held_out, settings.forest, seed)
     by_forest = forest.answer(world.applications, allow_simulated=True)
-    drawn, (cases, loadings, _) = resamples[0], world.applications
+    drawn, (cases, loadings) = resamples[0], world.applications[:2]
     both = pd.concat([evidence.cases.iloc[drawn], cases])
     factor = (
         np.vstack([evidence.loadings.components[drawn], loadings.components])
@@ -223,6 +224,95 @@ def calibration(folder: Path) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
+@cache
+def half_told_fleet(seed: int) -> Fleet:
+    """The same fleet on the built-in code, with the power of every other assembly stated."""
+    world, rng = fleet(seed), np.random.default_rng([seed, 3])
+    settings, count = world.settings, world.settings.data.measurements
+    assembly = pd.factorize(world.rows["assembly_id"])[0]
+    power = _powers(world.rows, rng)
+    rows = world.rows.assign(specific_power_W_gU=power.where(assembly % 2 == 0))
+    rows = rows.drop(columns="calculated_W")
+    table = rows[:count].assign(measured_W=world.errors.nominal[:count])
+    benchmarks = read_benchmarks(table, None, settings)
+    # The correlations hardly depend on the power, so the fleet's own are kept.
+    cases = benchmarks.cases
+    assert cases["assembly"].tolist() == world.evidence.cases["assembly"].tolist()
+    cases = cases.loc[world.evidence.cases.index]
+    every = np.ones(len(cases), bool)
+    benchmarks = replace(benchmarks, cases=cases)
+    scope = scope_of(benchmarks, world.scope.similarity, every, None, "user", settings)
+    evidence = replace(world.evidence, cases=cases)
+    return Fleet(settings, rows, world.errors, evidence, scope, scope.applications(rows[count:]))
+
+
+def _powers(rows: pd.DataFrame, rng: np.random.Generator) -> pd.Series:
+    """Each plant runs at 0.55 to 1.2 of its lattice's usual power, which the model is not told."""
+    usual = {name: its for kind in DESIGNS.values() for name, its in kind.items()}
+    plant, assembly = (pd.factorize(rows[name])[0] for name in ("lattice", "assembly_id"))
+    level = rng.uniform(0.55, 1.2, plant.max() + 1)[plant]
+    own = rng.lognormal(0, 0.12, assembly.max() + 1)[assembly]
+    return rows["lattice"].map(lambda name: usual[name].specific_power_W_gU) * level * own
+
+
+def _one_half_told_campaign(world: Fleet, seed: int) -> dict[str, float]:
+    settings, count, rng = (
+        world.settings,
+        world.settings.data.measurements,
+        np.random.default_rng(seed),
+    )
+    stated = world.rows["specific_power_W_gU"]
+    run = world.rows.assign(specific_power_W_gU=stated.fillna(_powers(world.rows, rng)))
+    errors = world.errors._replace(nominal=own_heat(run, None) * data.unsaid_factors(run, rng))
+    shared = data.shared_truth(run, errors, settings.data, rng)
+    rows = data.measure(run, shared, errors, settings.data, rng)
+    model = DefaultModel.fit(
+        world.scope,
+        world.measured(rows).cases,
+        settings.hierarchical,
+        settings.assumed.own_correlation,
+        seed,
+    )
+    answer, unseen = model.answer(world.applications, allow_simulated=True), rows[count:]
+    true, bound = unseen["true_W"].to_numpy(), answer["decay_heat_extrapolated_bound_W"]
+    observed = answer["calculated_W"] - unseen["measured_W"].to_numpy()
+    scores = {"in the area": answer["in_domain"].mean()}
+    for label, its in (("stated", stated[count:].notna()), ("unknown", stated[count:].isna())):
+        of = its.to_numpy()
+        for name, truth in (("bias_W", observed), ("decay_heat_W", true)):
+            within = answer[f"{name}_lower"].le(truth) & answer[f"{name}_upper"].ge(truth)
+            scores[f"{name} coverage, power {label}"] = within[of].mean()
+        scores[f"bound covers, power {label}"] = (true <= bound)[of].mean()
+        scores[f"median margin in per cent, power {label}"] = 100 * (bound / true - 1)[of].median()
+    return scores
+
+
+def _half_told_campaigns(number: int) -> pd.DataFrame:
+    seeds = range(number * CAMPAIGNS_PER_FLEET, (number + 1) * CAMPAIGNS_PER_FLEET)
+    work = partial(_one_half_told_campaign, half_told_fleet(number))
+    return pd.DataFrame(parallel_map(work, seeds, "Campaigns"))
+
+
+def unknown_histories(folder: Path) -> pd.DataFrame:
+    """The built-in code, when it is told the power of half the benchmarks and applications."""
+    steps = (
+        resumable(folder / f"fleet{n}.parquet", partial(_half_told_campaigns, n))
+        for n in range(FLEETS)
+    )
+    table, rows = pd.concat(steps, ignore_index=True), []
+    for name, values in table.items():
+        if str(name).startswith("bound covers"):
+            hits = (values >= 0.95).sum()
+            top = wilson_interval(hits, len(table))[1]
+            rows.append(check(f"share of campaigns: {name} at 95%", hits / len(table)))
+            rows.append(check(f"top of that share's interval: {name}", top, low=0.95))
+        else:
+            rows.append(
+                check(str(name), values.mean(), *((0.92, 0.98) * ("coverage" in str(name))))
+            )
+    return pd.DataFrame(rows)
+
+
 def _one_shuffle(world: Fleet, seed: int) -> pd.DataFrame:
     evidence = world.measured(world.simulate(seed)[1])
     bias = np.random.default_rng(seed).permutation(evidence.bias)
@@ -252,12 +342,12 @@ def domain(folder: Path) -> pd.DataFrame:
     }
     rng, accepted, rejected, misfit = np.random.default_rng(0), [], [], []
     for world in map(fleet, range(FLEETS)):
-        cases, loadings, reasons = world.applications
+        cases, loadings, reasons, _ = world.applications
         accepted.append(reasons == "")
         for name, ranges in beyond.items():
             for span in ranges:
                 moved = cases.assign(**{name: rng.uniform(*span, len(cases))})
-                rejected.append(world.scope.domain.reasons(moved) != "")
+                rejected.append(world.scope.domain.standing(moved).distance > 0)
         direct = np.hstack(
             [covariance_factor(draws[:, -len(cases) :].T) for draws in world.errors[1:]]
         )

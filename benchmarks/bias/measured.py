@@ -49,9 +49,10 @@ def _clab_rows() -> pd.DataFrame:
 
 
 def _methods(result: Result, label: str) -> list[dict[str, object]]:
-    table = _topic(result, "Predicting the bias").rename(columns={"rmse": "value"})
-    names = label + ", " + table.pop("rows") + ", RMSE of " + table.pop("method")
-    return list(table.assign(check=names).to_dict("records"))
+    return [
+        check(f"{label}, RMSE of {method.name}", method.metrics["rmse"]) | dict(method.metrics)
+        for method in result.methods
+    ]
 
 
 def criticality(folder: Path) -> pd.DataFrame:
@@ -118,6 +119,9 @@ def clab(folder: Path) -> pd.DataFrame:
         check("SCALE 5, the default's RMSE, W", scale.metrics["rmse"], high=4.1),
         check("SCALE 5, the default's coverage", scale.metrics["coverage"], low=0.9),
         check("SCALE 5, held-out rows in the domain", scale.metrics["in_domain"], low=0.9),
+        check("Afterheat, held-out rows in the domain", own.metrics["in_domain"], low=0.9),
+        check("Afterheat, the default's coverage", own.metrics["coverage"], low=0.9),
+        check("Afterheat, median margin, %", own.metrics["median_margin_pct"]),
         check("SCALE 5, median margin, %", scale.metrics["median_margin_pct"]),
         gap | {"rmse_gap_lower": lower, "rmse_gap_upper": upper},
     ]

@@ -83,7 +83,9 @@ def sizes(folder: Path) -> pd.DataFrame:
         rows = []
         for label, words in commands.items():
             cost = command_cost("afterheat", *words, cwd=work)
-            rows.append(check(f"{label}, seconds", cost.seconds, high=300))
+            rows.append(
+                check(f"{label}, seconds", cost.seconds, high=20 if "assemblies" in label else 300)
+            )
             rows.append(check(f"{label}, GB", cost.gigabytes, high=2))
         bounds = pd.read_csv(work / "bounds.csv")["decay_heat_bound_W"]
     return pd.DataFrame([*rows, check("share with a bound", bounds.notna().mean(), low=0.9)])

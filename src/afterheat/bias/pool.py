@@ -19,10 +19,9 @@ LONGEST_WAIT_YEARS = 200
 # Waits at which the heat is calculated, close enough to interpolate it within 0.02%.
 _WAITS = np.geomspace(1, 1 + LONGEST_WAIT_YEARS, 120) - 1
 _CASKS_AT_ONCE = 200
-# A user's heat is far from the built-in model's when it differs by both this factor and so many
-# standard deviations. It is named from the first pair on. From the second, if low, it has no bound.
-FAR = 1.12, 3.0
-TOO_FAR = 1.25, 4.0
+# A user's heat is far from the built-in model's when it differs both by this factor and by so many
+# standard deviations. It is then named, and if it is the lower it gets no bound.
+FAR_FACTOR, FAR_SDS = 1.2, 3.0
 # Assumed: how much assemblies of one reactor type differ in mass.
 _MASS_SD = 0.08
 _LISTED_ROWS = 10
@@ -169,14 +168,14 @@ class Pool:
         gap = np.log((self.model.corrected(self.model.errors(fuel)) - insert) / built_in)
         massless = self.records.fuel["heavy_metal_kg"].isna().to_numpy()
         sd = np.hypot(np.linalg.norm(self.now[:, 2:6], axis=1), _MASS_SD * massless)
-        far, too_far = (np.maximum(np.log(factor), sds * sd) for factor, sds in (FAR, TOO_FAR))
+        far = np.maximum(np.log(FAR_FACTOR), FAR_SDS * sd)
         doubts = self.doubts.copy()
         for row in np.flatnonzero(np.abs(gap) > far):
             doubts[row] = (
                 f"calculated_W is {self.cases['calculated'].iloc[row]:.4g} W, far from the "
                 f"built-in model's {built_in[row]:.4g} W"
             )
-        left_empty = self.cases["left_empty"].mask(gap < -too_far, doubts)
+        left_empty = self.cases["left_empty"].mask(gap < -far, doubts)
         return replace(self, cases=self.cases.assign(left_empty=left_empty), doubts=doubts)
 
     def _report_faults(self) -> None:
