@@ -40,7 +40,7 @@ def smooth_core(spread: float) -> tuple[FloatArray, FloatArray]:
 
 
 def two_zones(spread: float) -> tuple[FloatArray, FloatArray]:
-    """A core as unlike `smooth_core` as may be, to show how much the shape matters."""
+    """A core of quite another shape, to show how much the shape matters."""
     return np.array([max(1 - spread, 1e-3), 1 + spread]), np.full(2, 0.5)
 
 

@@ -18,6 +18,8 @@ from afterheat.core.arrays import FloatArray, IntArray
 # The most that contamination is charged in all. Dirt brings many elements at once, so a sample
 # that is dirty throughout must not look rarer, element by element, than a false declaration.
 MOST_PENALTY = 20.0
+# The least that an element is charged, which spares the search for its node where it fits as it is.
+LEAST_PENALTY = 5.0
 
 
 class Predictions(NamedTuple):
@@ -29,7 +31,7 @@ class Predictions(NamedTuple):
     log_ratios: FloatArray  # (histories, nodes, ratios)
     whitened: FloatArray  # the same, times each element's own block of `whitening`
     penalty: FloatArray  # (elements, nodes)
-    least_penalty: FloatArray  # (elements,) of the nodes between clean and natural
+    first_dirty: IntArray  # (elements,) the first node that can be told from a clean reading
 
 
 def predictions_of(likelihood: Likelihood, batches: FloatArray) -> Predictions:
@@ -50,20 +52,9 @@ def predictions_of(likelihood: Likelihood, batches: FloatArray) -> Predictions:
         weights[-1] = weights[0]
         penalties.append(-2 * np.log(np.minimum(weights / weights[0], 1)))
     penalty = np.array(penalties)
-    # Nodes that cost less than this are next to the clean one, and fit no better than it.
-    least = np.where(penalty > 2, penalty, MOST_PENALTY).min(axis=1)
+    first_dirty = (penalty > 2).argmax(axis=1)
     edges = np.searchsorted(element, np.arange(element.max() + 2))
-    return Predictions(order, edges, whitening, log_ratios, whitened, penalty, least)
-
-
-@njit(cache=True, inline="always")
-def _distance(
-    target: FloatArray, whitened: FloatArray, h: int, node: int, first: int, end: int
-) -> float:
-    total = 0.0
-    for r in range(first, end):
-        total += (target[r] - whitened[h, node, r]) ** 2
-    return total
+    return Predictions(order, edges, whitening, log_ratios, whitened, penalty, first_dirty)
 
 
 @njit(cache=True)
@@ -75,7 +66,7 @@ def nearest(
     `observed` is (samples, ratios), in the likelihood's order. Also gives the distance without
     the penalties, and the residuals (samples, ratios), wherever the ceiling was beaten.
     """
-    order, edges, whitening, log_ratios, whitened, penalty, least_penalty = predictions
+    order, edges, whitening, log_ratios, whitened, penalty, first_dirty = predictions
     samples, ratios = observed.shape
     last = log_ratios.shape[1] - 1
     white = np.zeros((samples, ratios))
@@ -85,6 +76,13 @@ def nearest(
                 white[n, r] += whitening[r, k] * observed[n, order[k]]
     deviance, misfit, residuals = ceiling.copy(), np.zeros(samples), np.zeros((samples, ratios))
     target, chosen = np.empty(ratios), np.empty(ratios)
+
+    def distance_to(h: int, node: int, first: int, end: int) -> float:
+        total = 0.0
+        for r in range(first, end):
+            total += (target[r] - whitened[h, node, r]) ** 2
+        return total
+
     for h in range(start, stop):
         for n in range(samples):
             distance, charged = 0.0, 0.0
@@ -95,20 +93,20 @@ def nearest(
                     for k in range(first):
                         given -= whitening[r, k] * chosen[k]
                     target[r] = given
-                node, own, cost = 0, _distance(target, whitened, h, 0, first, end), 0.0
-                natural = _distance(target, whitened, h, last, first, end)
-                if natural < own:
-                    node, own = last, natural
-                cheapest = min(least_penalty[e], MOST_PENALTY - charged)
-                if cheapest < min(own, deviance[n] - distance - charged):
-                    # The nodes trace a curve from fuel to nature. Bisect for its nearest point.
-                    low, high = 0, last
+                clean, natural = distance_to(h, 0, first, end), distance_to(h, last, first, end)
+                node, own, cost = last if natural < clean else 0, min(clean, natural), 0.0
+                # The nodes trace a curve from fuel to nature. If contamination could pay for
+                # itself, and the curve sets out towards the sample, bisect for its nearest point.
+                low, high = first_dirty[e], last
+                cheapest = min(LEAST_PENALTY, MOST_PENALTY - charged)
+                worth = low > 0 and cheapest < min(own, deviance[n] - distance - charged)
+                if worth and distance_to(h, low, first, end) < clean:
                     while low < high:
                         middle = (low + high) // 2
-                        here = _distance(target, whitened, h, middle, first, end)
-                        falling = _distance(target, whitened, h, middle + 1, first, end) < here
+                        here = distance_to(h, middle, first, end)
+                        falling = distance_to(h, middle + 1, first, end) < here
                         low, high = (middle + 1, high) if falling else (low, middle)
-                    dirty = _distance(target, whitened, h, low, first, end)
+                    dirty = distance_to(h, low, first, end)
                     price = min(max(penalty[e, low], cheapest), MOST_PENALTY - charged)
                     if dirty + price < own:
                         node, own, cost = low, dirty, price
