@@ -103,6 +103,7 @@ FORMS = {
     "header again": CLEAN.replace("Å07", HEADER + "Å07"),
     "two-digit years, month first": dated("3/14/20", "1/2/21"),
     "two-digit years, dots": dated("14.03.20", "02.01.21"),
+    "serial dates": dated("43904", "44198").replace(",end,", ",end [excel 1900],"),
     "order in the header": dated("14/03/20", "02/01/21").replace(",end,", ",End (dd/mm/yy),"),
     "empty optional column": CLEAN.replace("\n", ",\n").replace("tU,", "tU,fuel_temperature_K"),
 }
@@ -124,7 +125,7 @@ FAULTS = {
     "'1,234' could be a decimal or a thousands": CLEAN.replace("1234.5", '"1,234"'),
     "'1.234' could be a decimal or a thousands": EUROPEAN.replace("1234,5", "1.234"),
     "day/month or month/day": dated("04/03/2020", "02/01/2021"),
-    "'43904' is not a date.* cells as dates": dated("43904", "44198"),
+    "'43904' is a spreadsheet's count of days": dated("43904", "44198"),
     "'14/03/20' could begin or end with its year": dated("14/03/20", "02/01/21"),
     "row 3, column end: '3/15/2021' is not a date": dated("14/03/2020", "3/15/2021"),
     "has no UTC offset": dated("2020-03-14T02:00+02:00", "2021-01-02T00:00"),

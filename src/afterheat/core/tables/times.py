@@ -38,6 +38,8 @@ _PARTS = (
     rf" ?(?:(?P<half>[ap])\.?m\.?)? ?(?P<zone>{'|'.join(_ZONE_HOURS)})? ?"
     r"(?:(?P<hours_ahead>[+-]\d\d?)(?::?(?P<minutes_ahead>\d\d))?)?)?$"
 )
+_SERIAL = r"\d{5}(?:[.,]\d+)?"
+_DAY_ZERO = {"excel 1900": "1899-12-30", "excel 1904": "1904-01-01"}
 _FIRST_YEAR_OF_TWO_DIGITS = 1969
 
 
@@ -56,6 +58,8 @@ def parse_times(cells: pd.DataFrame, formats: Mapping[str, str]) -> pd.DataFrame
             count = text.mask(text == "").astype(float)  # Unix time, from 2001 to 2030
             milliseconds = count.where(count > 1e11, count * 1000).round()
             times[name] = pd.to_datetime(milliseconds, unit="ms")
+        elif text.str.fullmatch(rf"(?:{_SERIAL})?").all():
+            times[name] = _serial_dates(cells, name, formats.get(name, ""))
         else:
             refuse_errors(cells, name)
             parts[name] = _parts(text)
@@ -65,10 +69,21 @@ def parse_times(cells: pd.DataFrame, formats: Mapping[str, str]) -> pd.DataFrame
         times[name] = _dates(part, order) + _clock(cells, name, part)
     for name, parsed in times.items():
         wrong = parsed.isna() & ~cells[name].str.lower().isin(NO_VALUE)
-        serial = wrong.any() and re.fullmatch(r"\d{5}([.,]\d+)?", cells[name][wrong].iloc[0])
-        cause = "Format the spreadsheet's cells as dates" if serial else "Write 2024-01-31 12:00"
-        refuse(cells, wrong, name, f"is not a date with a day, a month and a year. {cause}")
+        cause = "is not a date with a day, a month and a year. Write it as 2024-01-31 12:00"
+        refuse(cells, wrong, name, cause)
     return pd.DataFrame({name: times[str(name)].dt.as_unit("us") for name in cells}, cells.index)
+
+
+def _serial_dates(cells: pd.DataFrame, name: str, system: str) -> pd.Series:
+    """Dates from a spreadsheet's count of days, which starts in 1900 or, on old Macs, in 1904."""
+    text, origin = cells[name], _DAY_ZERO.get(system.lower())
+    cause = (
+        "is a spreadsheet's count of days, from 1900 or from 1904. Format the cells as dates, or "
+        f"say which: --column 'THEIRS={name} [excel 1900]'"
+    )
+    refuse(cells, (text != "") & (origin is None), name, cause)
+    days = text.mask(text == "").str.replace(",", ".").astype(float)
+    return pd.to_datetime((days * 86_400).round(), unit="s", origin=origin)
 
 
 def _parts(text: pd.Series) -> pd.DataFrame:
