@@ -1,8 +1,7 @@
 """Many simulated plants of one design, so that no figure rests on one plant's luck."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,11 +21,9 @@ class Scenario:
     """How the unseen start-ups differ from the plant's earlier ones. Leaks are in limits."""
 
     leak: tuple[float, float] | None = None
-    parasitic_factor: float = 1.0
     opens_to: float | None = None
     days: int = 10
     history: bool = True
-    changes: dict[str, Any] = field(default_factory=dict)
 
 
 def plant_of(settings: Settings) -> Settings:
@@ -52,8 +49,7 @@ def _plant_days(
     memory = analyse_in_turn(earlier, plant)[-1].memory
     tables = []
     for name, scenario in scenarios.items():
-        parasitic = scenario.parasitic_factor * design.parasitic_Nm3_h
-        changes = scenario.changes | {"parasitic_Nm3_h": parasitic}
+        changes = {}
         if scenario.leak:
             changes |= {"leak_Nm3_h": tuple(limit * share for share in scenario.leak)}
         opening = None

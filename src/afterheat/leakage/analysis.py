@@ -63,10 +63,8 @@ def analyse(log: pd.DataFrame, plant: Plant, earlier: Memory | None = None) -> A
     gross = is_open | (estimates[RATE] > plant.estimator.gross_leak_Nm3_h).to_numpy()
     if gross.any():
         # So little pressure is left that the gauges' offsets decide the size, which is rough.
-        estimates.loc[is_open, RATE], estimates.loc[is_open, "probability_above"] = (
-            gaping[is_open],
-            1,
-        )
+        estimates.loc[is_open, RATE] = gaping[is_open]
+        estimates.loc[is_open, "probability_above"] = 1.0
         rate = estimates.loc[gross, RATE]
         for lower, upper in ((LOWER, UPPER), (LINEAR_LOWER, LINEAR_UPPER)):
             estimates.loc[gross, lower], estimates.loc[gross, upper] = rate / 2, 2 * rate

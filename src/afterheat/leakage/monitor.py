@@ -88,9 +88,8 @@ def log_figure(analysis: Analysis, true_Nm3_h: float | None = None) -> Figure:
     balance = np.where(curve.disturbed, np.nan, balance - balance[0])
     for axes, values in ((pressure, curve.difference_hPa), (mass, balance)):
         axes.plot(np.insert(elapsed, breaks, np.nan), np.insert(values, breaks, np.nan), lw=1)
-    if vents := [
-        event.start / 24 for event in analysis.events if event.kind in ("venting", SUDDEN_LOSS)
-    ]:
+    losses = ("venting", SUDDEN_LOSS)
+    if vents := [event.start / 24 for event in analysis.events if event.kind in losses]:
         whole_height = mass.get_xaxis_transform()
         mass.vlines(
             vents, 0, 1, COLORS[4], ":", transform=whole_height, label="venting or sudden loss"
