@@ -133,7 +133,10 @@ def scaled(prefix, factor, offset=0.0):
         (scaled("air_inflow", -1), "positive flow"),
         (scaled("air_inflow", 24), "changes too fast"),
         (scaled("pressure", np.nan), "every cell is empty"),
-        (lambda log: log.drop(columns=log.filter(like="dew").columns), "needs the columns"),
+        (
+            lambda log: log.drop(columns=log.filter(like="dew").columns),
+            "no column dew_point_C_1 or humidity_pct_1",
+        ),
         (lambda log: log[:3], "four times"),
         (lambda log: log[::24], "hours apart"),
         (lambda log: log.assign(time=log["time"].dt.floor("2h")), "another row's time"),

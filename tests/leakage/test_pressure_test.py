@@ -119,7 +119,7 @@ def test_a_stuck_gauge_passes_no_test(result):
         (lambda log: log.assign(air_inflow_Nm3_h=9.0), 1, "no longer fed in"),
         (lambda log: log.assign(imposed_leak_wt_pct_day=0.1), 1, "0 usable"),
         (lambda log: log[:4], 1, "needs 5"),
-        (lambda log: log[["time", "pressure_hPa"]], 1, "temperature_C_1.* and dew_point_C_1"),
+        (lambda log: log[["time", "pressure_hPa"]], 1, "temperature_C_1, dew_point_C_1"),
     ],
 )
 def test_a_bad_test_is_refused(result, spoil, limit, message):

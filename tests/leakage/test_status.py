@@ -68,8 +68,12 @@ def test_a_frozen_gauge_is_found(plant):
 
 
 def test_only_the_setting_says_that_there_is_no_inflow(plant):
-    with pytest.raises(InputError, match=r"air_inflow_Nm3_h .*--set leakage\.no_inflow=true"):
+    with pytest.raises(
+        InputError, match=r"air_inflow_Nm3_h or the setting leakage\.no_inflow=true"
+    ):
         leak_rate(case("no_flow_column"), plant)
+    with pytest.raises(InputError, match=r"columns pressure_hPa, air_inflow_Nm3_h"):
+        leak_rate(case("no_flow_column").drop(columns="pressure_hPa"), plant)
     days = days_of(case("no_flow_column"), plant, no_inflow=True)
     assert "below" not in set(days["status"])
     assert days.loc[5, RATE] == pytest.approx(7, abs=0.5)

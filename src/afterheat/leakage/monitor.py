@@ -16,7 +16,7 @@ from afterheat.core.outputs import OutputFolder
 from afterheat.core.tables import ColumnMap, as_table, write_table
 from afterheat.leakage.analysis import Analysis, analyse_in_turn, event_table, verdict
 from afterheat.leakage.mass import SUDDEN_LOSS
-from afterheat.leakage.schemas import LINEAR_LOWER, LINEAR_UPPER, LOG, LOWER, RATE, UPPER
+from afterheat.leakage.schemas import LINEAR_LOWER, LINEAR_UPPER, LOWER, RATE, UPPER, log_schema
 from afterheat.leakage.settings import Plant
 
 if TYPE_CHECKING:
@@ -64,7 +64,7 @@ def leak_rate(
     if report is not None:
         folder = OutputFolder(Path(report), (_EVENTS, _FIGURE), _made_without_manifest)
     with folder.reserved() if folder else nullcontext():
-        *earlier, last = (as_table(table, LOG, columns) for table in (*history, log))
+        *earlier, last = (as_table(table, log_schema(plant), columns) for table in (*history, log))
     for table in earlier:
         if table.equals(last):
             raise InputError(

@@ -118,7 +118,7 @@ def _read(table: pd.DataFrame, plant: Settings) -> tuple[pd.DataFrame, list[Even
     """The log in time order, with the dry air's mass in any unit, and its sensors' faults."""
     log = table[[name for name in table.columns if PRESSURE_TEST.column_for(name)]]
     spans = {kind: span for kind, span in schemas.SPANS.items() if kind != INFLOW}
-    values = schemas.check_readings(log, spans | {PRESSURE: schemas.TEST_PRESSURE}, [])
+    values = schemas.check_readings(log, spans | {PRESSURE: schemas.TEST_PRESSURE})
     if (highest := np.nanmax(values[PRESSURE])) < _LEAST_PRESSURE_HPA:
         raise InputError(
             f"{source_of(log)}, column {PRESSURE}: {highest:g} hPa at most is no test pressure. "
@@ -134,10 +134,8 @@ def _read(table: pd.DataFrame, plant: Settings) -> tuple[pd.DataFrame, list[Even
     sensors = Readings(in_order, schemas.channel_names(log), clock.hours, plant)
     kelvin, vapour = sensors.kelvin_and_vapour()
     pressure = sensors.pressure(kelvin, 0.0, schemas.TEST_PRESSURE)
-    # A historian writes these two only when they change.
     readings = log.reindex(columns=["time", IMPOSED, INFLOW]).iloc[clock.rows]
-    readings[INFLOW] = readings[INFLOW].ffill()
-    readings[IMPOSED] = readings[IMPOSED].ffill(limit_area="inside")
+    readings[[IMPOSED, INFLOW]] = readings[[IMPOSED, INFLOW]].ffill(limit_area="inside")
     readings = readings.fillna({IMPOSED: 0, INFLOW: 0}).assign(
         hours=clock.hours,
         kelvin=kelvin,

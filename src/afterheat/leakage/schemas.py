@@ -1,7 +1,7 @@
 """The monitoring log: its columns, and the unit slips that would spoil an estimate."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -51,6 +51,8 @@ _VALVE_WORDS = {"open": 1, "opened": 1, "true": 1, "yes": 1, "on": 1}
 _VALVE_WORDS |= {"closed": 0, "close": 0, "shut": 0, "false": 0, "no": 0, "off": 0}
 _SENSOR_KINDS = {spelling_key(kind): kind for kind in (TEMPERATURE, DEW_POINT, HUMIDITY)}
 
+_NEEDED_SENSORS = ((f"{TEMPERATURE}_1",), (f"{DEW_POINT}_1", f"{HUMIDITY}_1"))
+
 
 def _sensor_column(header: str) -> Column | None:
     found = re.fullmatch(r"(\D+)(\d{0,6})", spelling_key(header))
@@ -72,6 +74,7 @@ LOG = Schema(
         Column(TRUE_LEAK, required=False, low=0),
     ),
     match=_sensor_column,
+    alternatives=_NEEDED_SENSORS,
     max_rows=2_000_000,
     layout="historian",
 )
@@ -86,8 +89,15 @@ PRESSURE_TEST = Schema(
         Column(IMPOSED, required=False, blank=True, low=0, high=100),
     ),
     match=_sensor_column,
+    alternatives=_NEEDED_SENSORS,
     layout="historian",
 )
+
+
+def log_schema(plant: Plant) -> Schema:
+    """LOG, but with the flow column needed, so that one message names all that is missing."""
+    flow = (INFLOW, "the setting leakage.no_inflow=true, for a plant that feeds in no air")
+    return LOG if plant.no_inflow else replace(LOG, alternatives=(*_NEEDED_SENSORS, flow))
 
 
 def sensor_names(log: pd.DataFrame, kind: str) -> list[str]:
@@ -122,12 +132,12 @@ def readings_of(log: pd.DataFrame) -> dict[str, FloatArray]:
 
 def check_log(log: pd.DataFrame, plant: Plant) -> dict[str, FloatArray]:
     """A monitoring log's `readings_of`, unless it lacks a kind or gives one in another unit."""
-    no_flow = (
-        f"{INFLOW} (if no air is fed into this containment, say so with "
-        "--set leakage.no_inflow=true; for a registered model, --set no_inflow=true)"
-    )
-    missing = [] if plant.no_inflow or INFLOW in log else [no_flow]
-    readings = check_readings(log, SPANS, missing)
+    if INFLOW not in log and not plant.no_inflow:
+        raise InputError(
+            f"{source_of(log)} has no column {INFLOW}. If no air is fed into this containment, say "
+            "so with --set leakage.no_inflow=true, or for a registered model, --set no_inflow=true."
+        )
+    readings = check_readings(log, SPANS)
     if plant.no_inflow and INFLOW in log:
         cause = "is a flow, but the setting leakage.no_inflow says that there is none"
         refuse(log, np.abs(readings[INFLOW][:, 0]) > 1, INFLOW, cause)
@@ -138,22 +148,12 @@ def check_log(log: pd.DataFrame, plant: Plant) -> dict[str, FloatArray]:
     return readings
 
 
-def check_readings(
-    log: pd.DataFrame, spans: dict[str, Span], missing: list[str]
-) -> dict[str, FloatArray]:
-    """`readings_of`, unless columns are missing, empty or in another unit than their `spans`.
+def check_readings(log: pd.DataFrame, spans: dict[str, Span]) -> dict[str, FloatArray]:
+    """`readings_of`, unless columns are empty or in another unit than their `spans`.
 
     A few impossible readings are a failed sensor, which is reported and worked around.
     """
     channels, readings = channel_names(log), readings_of(log)
-    moisture = channels[DEW_POINT] + channels[HUMIDITY]
-    missing = missing + [f"{TEMPERATURE}_1, ..."] * (not channels[TEMPERATURE])
-    missing += [f"{DEW_POINT}_1, ... or {HUMIDITY}_1, ..."] * (not moisture)
-    if missing:
-        raise InputError(
-            f"{source_of(log)}: the log needs the columns {' and '.join(missing)}. "
-            "Map other headers with --column THEIRS=OURS."
-        )
     for kind, span in spans.items():
         values = readings[kind]
         wrong = ~span.holds(values) & ~np.isnan(values)
