@@ -172,8 +172,12 @@ viscosity:
     error_steps: 400 # of the small networks that learn how far off a curve is likely to be
     batch_size: 256 # glasses
     user_share: 0.05 # of each batch, at least, is your glasses
+    pnnl_share: 0.05 # glasses simulated with PNNL's model, for each of SciGlass's
+  adaptation: # to the glasses of --data
+    model: viscosity # a registered name or a URI; null, or none registered, fits SciGlass anew
+    most_glasses: 200 # with more, the networks are trained on them instead
   search:
-    trials: 8
+    trials: 6
     widths: [32, 48, 64]
     learning_rate: [0.005, 0.02]
     weight_decay: [0.02, 0.3]
@@ -189,6 +193,14 @@ viscosity:
     window_low_Pa_s: 2.0 # the pouring window, assumed: give your melter's
     window_high_Pa_s: 8.0
     anchor_sd_log10: 0.02 # repeatability of a measured anchor point, assumed
+  loading: # `afterheat glass loading`; experiments/viscosity/hanford.yaml is a full example
+    confidence: 0.9 # with which each end of each limit must hold
+    composition_relative_sd: 0.03 # of each oxide in the feed, assumed
+    retention: all # of the feed stays in the glass; hanford has that melter's losses
+    temperature_C: 1150.0 # at which the answer gives this model's viscosity
+    additives: {} # each with its oxides in moles, as zircon: {ZrO2: 1, SiO2: 1}
+    limits:
+      pouring_Pa_s: {property: viscosity, temperature_C: 1150.0, low: 2.0, high: 8.0}
 
 leakage:
   # Your plant. `leak-rate` and `--data` require the first two.

@@ -12,7 +12,8 @@ from afterheat.core.running.runner import new_job
 from afterheat.core.settings import load_settings
 from afterheat.core.tables import write_table
 from afterheat.core.workspace import shipped
-from afterheat.viscosity import study
+from afterheat.viscosity import curves, study
+from afterheat.viscosity.schemas import LOG_VISCOSITY
 from afterheat.viscosity.settings import Settings
 from benchmarks.harness import check, peer_environment, peer_python, timed
 
@@ -45,7 +46,9 @@ def default_run(folder: Path) -> pd.DataFrame:
     return pd.DataFrame(
         [
             check("CPU seconds", seconds, high=2 * 180),
-            check("coverage over all silicates", result.metrics["coverage"], 0.92, 0.98),
+            check("coverage over all silicates", result.metrics["all_points_coverage"], 0.92, 0.98),
+            check("sources that are far off", result.metrics["outlying_sources"]),
+            check("curves that rise, of 10,000", _rising(model, oxides.head(10_000)), high=0),
             check("in_domain acceptance", result.metrics["domain_acceptance"], low=0.90),
             check("in_domain rejection", result.metrics["domain_rejection"], low=0.95),
             check("glasses a second", _rate(model, table), low=50_000),
@@ -58,6 +61,12 @@ def default_run(folder: Path) -> pd.DataFrame:
 def _rate(model: Model, table: pd.DataFrame) -> float:
     """Rows per CPU second, input checks included: the best of three."""
     return len(table) / min(timed(lambda: predict_table(model, table))[1] for _ in range(3))
+
+
+def _rising(model: Model, oxides: pd.DataFrame) -> int:
+    celsius = np.arange(300.0, 2001, 100)
+    levels = curves(model, oxides.assign(basis="mol"), celsius)[LOG_VISCOSITY].to_numpy()
+    return int((np.diff(levels.reshape(len(oxides), -1)) > 0).any(axis=1).sum())
 
 
 def _distinct_glasses() -> pd.DataFrame:

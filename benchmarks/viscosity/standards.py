@@ -12,7 +12,7 @@ from afterheat.core.tables import as_table
 from afterheat.viscosity import schemas, tools
 from afterheat.viscosity.data import load_sciglass
 from afterheat.viscosity.fitting import fit_ensemble, untuned
-from afterheat.viscosity.model import DefaultModel
+from afterheat.viscosity.model import ViscosityModel
 from afterheat.viscosity.settings import Settings
 from benchmarks.harness import check
 
@@ -33,10 +33,11 @@ def standard_glasses(folder: Path) -> pd.DataFrame:
     fractions, _ = schemas.distinct_glasses(as_table(glasses, schemas.COMPOSITIONS))
     near = [np.abs(sciglass.fractions - glass).max(axis=1) < SAME_GLASS for glass in fractions]
     train = sciglass.take(~np.any(near, axis=0))
-    ensemble, _ = fit_ensemble(train, settings, untuned(settings.search), seed=0)
-    model = DefaultModel(ensemble, "measured", settings.prediction.model_dump())
+    ensemble = fit_ensemble(train, settings, untuned(settings.search), seed=0).ensemble
+    model = ViscosityModel(ensemble, "measured", settings.prediction.model_dump())
 
     found = tools.temperature_at(model, glasses, [10**level for level in LEVELS_LOG10])
+    found = found.reset_index(drop=True)
     covered = (found["temperature_C_lower"] <= certified) & (
         certified <= found["temperature_C_upper"]
     )

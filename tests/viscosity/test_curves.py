@@ -4,14 +4,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import curve_fit, least_squares
 
-from afterheat.viscosity.curves import (
+from afterheat.viscosity.myega import (
     TAIL_DOF,
     Curves,
     fit_vft,
     jacobian,
     kelvin_at,
     log_viscosity,
+    passing_through,
     physical,
+    shifted,
 )
 
 parameters = st.lists(st.floats(-3, 3), min_size=3, max_size=3).map(np.array)
@@ -19,9 +21,8 @@ KELVIN = np.linspace(700, 2000, 14)
 
 
 def prior(rows=1, scale=0.1):
-    flags = np.ones(rows, dtype=bool)
-    root = np.tile(scale * np.array([[3.0, 0, 0], [0.3, 1, 0], [0, 0.5, 1]]), (rows, 1, 1))
-    return Curves(np.zeros((rows, 3)), root, np.zeros(rows, int), flags, flags)
+    root = scale * np.array([[3.0, 0, 0], [0.3, 1, 0], [0, 0.5, 1]])
+    return Curves.of(np.zeros((rows, 3)), root, np.ones((rows, 1)))
 
 
 @given(parameters)
@@ -69,6 +70,20 @@ def test_anchors_narrow_only_the_rows_that_have_them():
     before, after = (curves.at(np.full(3, 1250.0))[1] for curves in (prior(3), anchored))
     assert list(anchored.anchors) == [0, 1, 2]
     assert before[0] == after[0] > after[1] > after[2]
+
+
+def test_a_curve_passes_through_the_point_that_it_is_given():
+    parameters = np.random.default_rng(0).normal(0, 0.5, (50, 3))
+    kelvin = 1.05 * kelvin_at(parameters, 2.5)
+    assert log_viscosity(passing_through(parameters, kelvin, 2.5), kelvin) == pytest.approx(2.5)
+
+
+def test_a_shifted_curve_reaches_another_curves_values():
+    start, end = np.random.default_rng(0).normal(0, 0.4, (2, 50, 3))
+    kelvin = np.linspace(1100, 1500, 5)
+    before, target = (log_viscosity(p[:, None], kelvin) for p in (start, end))
+    moved = shifted(start, kelvin, target - before, steps=4)
+    np.testing.assert_allclose(log_viscosity(moved[:, None], kelvin), target, atol=0.07)
 
 
 def test_vft_fit_recovers_a_vft_curve_and_agrees_with_scipy_on_another():

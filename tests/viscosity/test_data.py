@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from afterheat.core.errors import InputError
-from afterheat.core.tables import check_table
+from afterheat.core.tables import check_table, read_table
 from afterheat.core.workspace import shipped
 from afterheat.viscosity import schemas
 from afterheat.viscosity.data import composition_keys, load_sciglass, own_measurements
@@ -54,10 +54,10 @@ def test_one_glass_however_it_is_written():
         ({"SiO2": 45, "Na2O": 15}, "row 1, .* sum to 60"),
         ({"SiO2": 105, "Na2O": -5}, "column Na2O"),
         ({"SiO2": 70, "Na2O": 27, "Li20": 3}, "column Li20.*Li2O"),
-        ({"SiO2": 70, "Na2O": 27, "Li2O (wt%)": 3}, "column Li2O .wt"),
+        ({"SiO2": 70, "Na2O": 26, "FP oxides": 4}, "column FP oxides: it brings"),
+        ({"SiO2": 0.7, "Na2O": 0.29, "rest": "0,01"}, "column rest: it brings"),
         ({"SiO2": 70, "Na2O": 27, "RE2O3": 3}, "column RE2O3"),
         ({"SiO2": 70, "Na2O": 27, "FeOt": 3}, "column FeOt"),
-        ({"SiO2": 70, "Na2O": 27, "f_mol": 3}, "column f_mol"),
         ({"SiO2": 70, "Others": 30}, "unnamed"),
         ({"silica": 100}, "no oxide columns"),
         ({"SiO2": 100, "basis": "percent"}, "column basis"),
@@ -68,14 +68,29 @@ def test_bad_compositions_are_refused(columns, message):
         fractions(**columns)
 
 
+def test_mixed_lanthanides_count_as_neodymium():
+    np.testing.assert_array_equal(
+        fractions("wt", SiO2=95, LN2O3=5), fractions("wt", SiO2=95, Nd2O3=5)
+    )
+
+
 def test_the_basis_is_never_guessed():
     with pytest.raises(InputError, match="no column basis"):
         check_table(schemas.EXAMPLE.drop(columns="basis"), schemas.GLASSES)
 
 
+def test_a_laboratorys_sheet_gives_its_glasses_and_its_points_in_pascal_seconds(tmp_path):
+    rows = ["Melts,,", "Oxide,G1,G2", ",wt%,wt%", "SiO2,70,65", "Na2O,30,34.9", "Cr2O3,<0.01,0.1"]
+    rows += ["Total,100,100", "Viscosity 1050 °C (P),91,85", "Viscosity 1150 °C (P),38,35"]
+    (sheet := tmp_path / "sheet.csv").write_text("\n".join(rows), encoding="cp1252")
+    data = own_measurements(read_table(sheet, schemas.MEASUREMENTS))
+    assert sorted(data.glasses["glass_id"]) == ["G1", "G2"]
+    np.testing.assert_allclose(np.sort(10**data.measured), [3.5, 3.8, 8.5, 9.1])
+
+
 def test_bad_measurements_are_refused(campaign):
     with pytest.raises(InputError, match="training needs a value"):
-        measurements(campaign.drop(columns="viscosity_Pa_s"))
+        measurements(campaign.assign(viscosity_Pa_s=campaign["viscosity_Pa_s"].shift()))
     with pytest.raises(InputError, match="same value"):
         measurements(campaign.assign(viscosity_Pa_s=5))
     with pytest.raises(InputError, match="disagrees"):

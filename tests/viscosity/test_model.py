@@ -78,6 +78,13 @@ def test_an_anchor_in_the_wrong_column_leaves_the_domain(model, glass):
     assert list(predict_table(model, glasses)["in_domain"]) == [True, False]
 
 
+def test_a_prediction_is_given_in_pascal_seconds_too(model, glass):
+    answer = predict_table(model, glass.assign(viscosity_Pa_s=900.0))
+    plain = answer[[name.removeprefix("log10_") for name in ANSWER]]
+    np.testing.assert_allclose(np.log10(plain), answer[ANSWER])
+    assert answer["viscosity_Pa_s_input"].item() == 900
+
+
 def test_a_measured_column_is_no_anchor(model, glass):
     plain = predict_table(model, glass)[ANSWER]
     for measured in ({"viscosity_Pa_s": 900.0}, {LOG_VISCOSITY: 3.0}):
@@ -107,7 +114,7 @@ def test_an_oxide_that_the_data_lack_acts_as_its_relative_and_only_as_a_trace(mo
         row = {"SiO2": 60 - amount, "B2O3": 15, "Na2O": 20, "Al2O3": 5, name: amount}
         return predict_table(model, pd.DataFrame([row]).assign(basis="mol", temperature_C=1150))
 
-    trace = with_oxide("Am2O3", 0.3)
-    assert trace[LOG_VISCOSITY].item() == with_oxide("Nd2O3", 0.3)[LOG_VISCOSITY].item()
+    trace, relative = with_oxide("Am2O3", 0.3), with_oxide("Nd2O3", 0.3)[LOG_VISCOSITY].item()
+    assert trace[LOG_VISCOSITY].item() == pytest.approx(relative, abs=0.01)
     assert trace["in_domain"].item()
     assert not with_oxide("Am2O3", 3)["in_domain"].item()

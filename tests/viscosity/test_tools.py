@@ -14,7 +14,7 @@ from afterheat.viscosity.schemas import LOG_VISCOSITY
 
 def test_temperature_at_inverts_the_curve_of_an_anchored_glass(model, glass):
     glass = glass.assign(anchor_temperature_C=1100, anchor_viscosity_Pa_s=20)
-    found = tools.temperature_at(model, glass, [20, 1e6, 0.001])
+    found = tools.temperature_at(model, glass, [20, 1e6, 0.001]).reset_index()
     assert found["temperature_C"][0] == pytest.approx(1100, abs=10)
     assert (
         found["temperature_C_lower"][1]
@@ -34,6 +34,29 @@ def test_vft_coefficients_give_the_curve_back(model, glass):
     np.testing.assert_allclose(
         rebuilt, tools.curves(model, glass, celsius)[LOG_VISCOSITY], atol=0.005
     )
+
+
+def test_the_default_vft_range_holds_the_pouring_window(model, glass):
+    hottest = tools.temperature_at(model, glass, [2])["temperature_C"].item()
+    assert tools.vft_coefficients(model, glass)["vft_to_C"].item() > hottest
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "times"),
+    [
+        (tools.pouring_probability, (), 1),
+        (tools.vft_coefficients, (), 1),
+        (tools.temperature_at, ([5],), 1),
+        (tools.curves, ([1000, 1100],), 2),
+        (tools.oxide_effects, (["Li2O", "Na2O"],), 2),
+    ],
+)
+def test_answers_are_on_the_callers_index(model, tool, arguments, times):
+    glasses = model.example.set_axis([7, 0])
+    answer = tool(model, glasses, *arguments)
+    assert list(answer.index) == list(np.repeat([7, 0], times))
+    alone = tool(model, glasses.loc[[0]], *arguments)
+    pd.testing.assert_frame_equal(answer.loc[[0]], alone, rtol=1e-3)
 
 
 def test_an_effect_is_the_difference_of_two_predictions(model):

@@ -5,11 +5,11 @@ from typing import Annotated, Any
 
 import typer
 
-from afterheat.cli.options import Columns, File, ModelName, Out, column_map
+from afterheat.cli.options import Columns, Experiment, File, ModelName, Out, Overrides, column_map
 from afterheat.core.errors import InputError
 
 glass = typer.Typer(
-    help="Curves, temperatures, VFT, oxide effects and pouring, from a viscosity model.",
+    help="Curves, temperatures, VFT, oxide effects, pouring and waste loading.",
     no_args_is_help=True,
     rich_markup_mode=None,
 )
@@ -22,12 +22,11 @@ def register(app: typer.Typer) -> None:
 def _answer(
     tool: str, model: str, file: Path, columns: list[str] | None, out: Path | None, *arguments: Any
 ) -> None:
-    from afterheat.core.tables import read_table, write_table
-    from afterheat.core.tracking.registry import open_model
-    from afterheat.viscosity import schemas, tools
+    from afterheat import viscosity
+    from afterheat.core.tables import write_table
 
-    table = read_table(file, schemas.COMPOSITIONS, column_map(columns))
-    write_table(getattr(tools, tool)(open_model(model), table, *arguments), out)
+    answer = getattr(viscosity, tool)(model, file, *arguments, columns=column_map(columns))
+    write_table(answer, out)
 
 
 @glass.command()
@@ -65,7 +64,7 @@ def vft(
     file: File,
     between: Annotated[
         tuple[float, float] | None,
-        typer.Option(metavar="°C °C", help="The range to fit; by default 10¹² to 10 Pa·s."),
+        typer.Option(metavar="°C °C", help="The range to fit; by default 10¹² to 1 Pa·s."),
     ] = None,
     columns: Columns = None,
     out: Out = None,
@@ -102,3 +101,33 @@ def pour(
 ) -> None:
     """The probability that each row's viscosity lies in the pouring window."""
     _answer("pouring_probability", model, file, columns, out, window)
+
+
+@glass.command()
+def loading(
+    model: ModelName,
+    wastes: Annotated[Path, typer.Argument(metavar="WASTES", help="A glasses table of wastes.")],
+    additives: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A glasses table of frits or additives.")
+    ] = None,
+    experiment: Experiment = None,
+    overrides: Overrides = None,
+    plot: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Draw each property against loading (.png, .pdf, .svg)."),
+    ] = None,
+    columns: Columns = None,
+    out: Out = None,
+) -> None:
+    """For each waste, the recipe with the highest loading that meets every limit.
+
+    The limits stand under viscosity.loading; experiments/viscosity/hanford.yaml holds PNNL's.
+    """
+    from afterheat.core.tables import write_table
+    from afterheat.viscosity import waste_loading
+
+    settings = experiment, overrides or ()
+    answer = waste_loading(
+        model, wastes, additives, *settings, plot=plot, columns=column_map(columns)
+    )
+    write_table(answer, out)

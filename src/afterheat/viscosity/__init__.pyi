@@ -1,1 +1,9 @@
+from .design import suggest as suggest
+from .loading import waste_loading as waste_loading
+from .model import ViscosityModel as ViscosityModel
 from .settings import Settings as Settings
+from .tools import curves as curves
+from .tools import oxide_effects as oxide_effects
+from .tools import pouring_probability as pouring_probability
+from .tools import temperature_at as temperature_at
+from .tools import vft_coefficients as vft_coefficients

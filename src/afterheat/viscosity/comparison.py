@@ -1,6 +1,7 @@
-"""The paper's methods and the linear baseline, on the study's folds and on the paper's split."""
+"""The paper's methods, a linear mixture and a user's own, on the folds and the paper's split."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,9 +9,12 @@ import pandas as pd
 from afterheat.core.arrays import FloatArray
 from afterheat.core.statistics.held_out import group_folds
 from afterheat.core.statistics.intervals import LEVEL, rmse
+from afterheat.core.statistics.own_methods import fit_own
 from afterheat.viscosity.data import Measurements, composition_keys
 from afterheat.viscosity.evaluation import Fold, described
+from afterheat.viscosity.myega import KELVIN
 from afterheat.viscosity.networks import species
+from afterheat.viscosity.oxides import ELEMENTS
 from afterheat.viscosity.paper import PaperFit, fit_network, fit_regression
 from afterheat.viscosity.schemas import answer_table
 from afterheat.viscosity.settings import PaperSettings
@@ -35,7 +39,7 @@ def fit_paper_network(
 
 
 def cross_validate(
-    folds: Sequence[Fold], settings: PaperSettings, seed: int
+    folds: Sequence[Fold], settings: PaperSettings, own_methods: Mapping[str, Any], seed: int
 ) -> dict[str, pd.DataFrame]:
     """Each method's described predictions for the folds' test points within the paper's scope."""
     scoped = [(paper_scope(train), paper_scope(test)) for train, test in folds]
@@ -46,7 +50,26 @@ def cross_validate(
         MIXTURE: [predict_mixture(a, b) for a, b in scoped],
     }
     tests = [test for _, test in scoped]
-    return {name: with_intervals(tests, by_fold) for name, by_fold in predictions.items()}
+    tables = {name: with_intervals(tests, by_fold) for name, by_fold in predictions.items()}
+    for name, estimator in own_methods.items():
+        by_fold = [_predict_own(name, estimator, *fold, seed) for fold in scoped]
+        tables[name] = pd.concat(by_fold).sort_index()
+    return tables
+
+
+def _predict_own(
+    name: str, estimator: Any, train: Measurements, test: Measurements, seed: int
+) -> pd.DataFrame:
+    """A user's estimator, from temperature and the elements' atom fractions to log10 Pa·s."""
+    seen = train.fractions.any(axis=0)
+
+    def inputs(data: Measurements) -> pd.DataFrame:
+        elements = pd.DataFrame(data.fractions[data.glass], columns=list(ELEMENTS)).loc[:, seen]
+        return elements.assign(temperature_C=data.kelvin - KELVIN)
+
+    fit = fit_own(name, estimator, inputs(train), train.measured, train.by_point("group"), seed)
+    centre, _, upper = fit.predict_interval(inputs(test))
+    return described(test, answer_table(centre, upper - centre, True))
 
 
 def with_intervals(tests: Sequence[Measurements], centres: Sequence[FloatArray]) -> pd.DataFrame:

@@ -9,15 +9,18 @@ import pandas as pd
 
 from afterheat.core.arrays import BoolArray, FloatArray, IntArray
 from afterheat.core.errors import InputError, refuse, source_of
+from afterheat.core.statistics.held_out import group_folds
 from afterheat.core.workspace import shipped
 from afterheat.viscosity import schemas
-from afterheat.viscosity.curves import KELVIN
+from afterheat.viscosity.myega import KELVIN
 from afterheat.viscosity.oxides import atom_fractions
 
 MELT_RANGE_C = (900.0, 1300.0)
 # With fewer, whole sources are too coarse a unit for folds within folds.
 MIN_SOURCES = 10
 OWN_GLASS = "own glass "
+# More points add little to a curve of three parameters.
+POINTS_PER_GLASS = 8
 
 
 @dataclass(frozen=True)
@@ -83,6 +86,39 @@ class Measurements:
         """The points in a waste melter's range of temperature."""
         low, high = MELT_RANGE_C
         return (self.kelvin >= low + KELVIN) & (self.kelvin <= high + KELVIN)
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Points spread evenly along each glass's curve, (glasses, points); padding weighs zero."""
+
+    kelvin: FloatArray
+    measured: FloatArray
+    weight: FloatArray
+
+    @property
+    def points(self) -> tuple[FloatArray, FloatArray]:
+        """Kelvin and log10 Pa·s with NaN for the padding, as `Curves.anchored` takes them."""
+        return self.kelvin, np.where(self.weight > 0, self.measured, np.nan)
+
+
+def point_grid(data: Measurements) -> Grid:
+    """The training points. A group weighs as the root of its size: its errors are shared."""
+    count = np.bincount(data.glass)[:, None]
+    used, slot = np.minimum(count, POINTS_PER_GLASS), np.arange(POINTS_PER_GLASS)
+    along = np.rint(np.minimum(slot, used - 1) * (count - 1) / np.maximum(used - 1, 1))
+    rows = np.cumsum(count)[:, None] - count + along.astype(int)
+    group_size = data.glasses.groupby("group")["group"].transform("size").to_numpy()[:, None]
+    weight = (slot < used) / used**0.75 / np.sqrt(group_size)
+    return Grid(data.kelvin[rows], data.measured[rows], weight / weight.sum(axis=1).mean())
+
+
+def deal_bags(data: Measurements, bags: int, seed: int) -> IntArray:
+    """Each glass's bag. The user's groups are dealt apart, so that every bag gets its share."""
+    bag = np.empty(len(data.glasses), dtype=np.int64)
+    for _, groups in data.glasses.groupby("own")["group"]:
+        bag[groups.index] = group_folds(groups, min(bags, groups.nunique()), seed)
+    return bag
 
 
 def composition_keys(data: Measurements) -> np.ndarray:

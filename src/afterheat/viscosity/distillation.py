@@ -1,18 +1,17 @@
-"""Fitting the second opinion: boosted trees learn the isokom, and a network learns the trees.
+"""Fitting the isokom network: boosted trees learn the isokom, and a network learns the trees.
 
 Trees follow a family of waste glasses more closely than the curve networks do, and err otherwise.
 Their steps, though, are as large as an oxide's effect, which the network smooths away.
 """
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from afterheat.core.arrays import FloatArray
+from afterheat.core.arrays import FloatArray, IntArray
 from afterheat.core.statistics.trees import fit_trees
-from afterheat.viscosity.curves import Curves
-from afterheat.viscosity.isokom import BORON, ISOKOM_LOG10, scaled_isokom
+from afterheat.viscosity.blending import BORON, ISOKOM_LOG10, scaled_isokom
+from afterheat.viscosity.myega import Curves
 from afterheat.viscosity.networks import Networks, features
 from afterheat.viscosity.training import Recipe, train_isokom_network
 
@@ -39,31 +38,41 @@ _BOOSTING: dict[str, Any] = {
 _VARIANTS, _JITTER = 12, 0.15
 
 
-def fit_isokom_network(
+def fit_isokom(
     fractions: FloatArray,
-    curves: Curves,
+    parameters: FloatArray,
     points: tuple[FloatArray, FloatArray],
     weight: FloatArray,
+    bag: IntArray,
     steps: int,
     seed: int,
-) -> Networks | None:
-    """The network, if there are enough borosilicates.
+) -> tuple[Networks | None, FloatArray]:
+    """The network, and each glass's scaled isokom from trees that left its `bag` out.
 
+    With too few borosilicates there is no network, and the isokoms are NaN.
     Each glass's isokom is read off its curve, once that is bent through its own `points`: kelvin
     and log10 Pa·s, as `Curves.anchored` takes them.
     """
     gap = np.nanmin(np.abs(points[1] - ISOKOM_LOG10), axis=1)
     rows = np.flatnonzero((fractions[:, BORON] > _LEAST_BORON) & (gap < _MOST_DECADES))
-    loose = replace(curves, root=np.broadcast_to(_LOOSE_ROOT, curves.root.shape)).take(rows)
+    loose = Curves.of(parameters, _LOOSE_ROOT, np.empty((len(parameters), 0))).take(rows)
     isokom = scaled_isokom(loose.anchored(points[0][rows], points[1][rows], _POINT_SD).parameters)
     rows, isokom = rows[np.isfinite(isokom)], isokom[np.isfinite(isokom), None]
-    if len(rows) < _FEWEST_GLASSES:
-        return None
+    held_out = np.full(len(bag), np.nan)
+    if len(rows) < _FEWEST_GLASSES or len(set(bag[rows])) < 2:
+        return None, held_out
     trust = weight[rows] / (1 + (gap[rows] / _TRUSTED_DECADES) ** 2)
-    trees = fit_trees(features(fractions[rows]), isokom, seed, trust / trust.mean(), **_BOOSTING)
+    known, trust = features(fractions[rows]), trust / trust.mean()
     inputs = features(_variants(fractions[rows], weight[rows], np.random.default_rng(seed)))
+    taught, bags = np.empty((len(inputs), 1)), bag.max() + 1
+    for number in range(bags):
+        shown = bag[rows] != number
+        trees = fit_trees(known[shown], isokom[shown], seed + number, trust[shown], **_BOOSTING)
+        unseen = np.flatnonzero((bag == number) & (fractions[:, BORON] > 0))
+        held_out[unseen] = trees.predict(features(fractions[unseen]))[:, 0]
+        taught[number::bags] = trees.predict(inputs[number::bags])
     recipe = Recipe(96, 3, steps, 512, learning_rate=0.01, weight_decay=0.03, penalty=0.01)
-    return train_isokom_network(inputs, trees.predict(inputs), recipe, seed)
+    return train_isokom_network(inputs, taught, recipe, seed), held_out
 
 
 def _variants(fractions: FloatArray, weight: FloatArray, rng: np.random.Generator) -> FloatArray:

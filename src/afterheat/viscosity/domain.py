@@ -1,6 +1,6 @@
 """Where a model has data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -41,6 +41,12 @@ class Domain:
         return (np.clip(kelvin, *self.kelvin) == kelvin) & (
             np.clip(log_viscosity, *self.log_viscosity) == log_viscosity
         )
+
+    def spanning(self, other: "Domain") -> "Domain":
+        """With the other's temperatures and viscosities too."""
+        kelvin = np.sort([*self.kelvin, *other.kelvin])[[0, -1]]
+        levels = np.sort([*self.log_viscosity, *other.log_viscosity])[[0, -1]]
+        return replace(self, kelvin=kelvin, log_viscosity=levels)
 
 
 def fit_domain(data: Measurements, bag: IntArray, seed: int) -> tuple[Domain, FloatArray]:

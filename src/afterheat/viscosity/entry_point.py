@@ -11,6 +11,11 @@ from afterheat.viscosity.settings import Settings
 class ViscosityStudy(Study[Settings]):
     question = "Will this glass pour?"
     settings = Settings
+    paper = (
+        "Ferguson et al. (2011), Modelling vitrified glass viscosity in a nuclear fuel "
+        "reprocessing plant using neural networks"
+    )
+    takes_methods = True
 
     def run(self, job: Job[Settings]) -> Result:
         from afterheat.viscosity.study import run

@@ -1,16 +1,15 @@
 """Scores of the default method on groups that it has not seen."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import pandas as pd
 
 from afterheat.core.arrays import BoolArray
-from afterheat.core.statistics.held_out import group_folds, rmse_of
+from afterheat.core.statistics.held_out import group_folds
 from afterheat.core.statistics.intervals import interval_metrics, interval_names, rmse
-from afterheat.viscosity.curves import KELVIN
+from afterheat.viscosity.calibration import FAMILIES
 from afterheat.viscosity.data import Measurements
 from afterheat.viscosity.ensemble import Ensemble
+from afterheat.viscosity.myega import KELVIN
 from afterheat.viscosity.oxides import ELEMENTS
 from afterheat.viscosity.schemas import LOG_VISCOSITY
 
@@ -39,7 +38,8 @@ def described(test: Measurements, answers: pd.DataFrame) -> pd.DataFrame:
 def predict_points(ensemble: Ensemble, test: Measurements) -> pd.DataFrame:
     """Every point, from its glass's composition alone."""
     curves = ensemble.curves(test.fractions).take(test.glass)
-    return described(test, ensemble.predict(curves, test.kelvin))
+    family = np.array(FAMILIES)[curves.family.argmax(axis=1)]
+    return described(test, ensemble.predict(curves, test.kelvin).assign(family=family))
 
 
 def predict_anchored(ensemble: Ensemble, test: Measurements, anchor_sd: float) -> pd.DataFrame:
@@ -63,22 +63,10 @@ def scores(table: pd.DataFrame) -> dict[str, float]:
     error = errors(table)
     return {
         "rmse": rmse(error),
-        "mean_error": float(error.abs().mean()),
-        "median_error": float(error.abs().median()),
+        "mean_absolute_error": float(error.abs().mean()),
+        "median_absolute_error": float(error.abs().median()),
         **interval_metrics(table[MEASURED], *(table[end] for end in ANSWER[1:])),
     }
-
-
-def score_table(tables: Mapping[str, pd.DataFrame], heading: str, seed: int) -> pd.DataFrame:
-    """A row of scores for each described table that has points."""
-    rows = []
-    for name, table in tables.items():
-        if len(table):
-            _, lower, upper = rmse_of(errors(table), table["group"], seed)
-            counts = {heading: name, "points": len(table), "groups": table["group"].nunique()}
-            rows.append(counts | scores(table) | {"rmse_lower": lower, "rmse_upper": upper})
-    order = [heading, "points", "groups", "rmse", "rmse_lower", "rmse_upper"]
-    return pd.DataFrame(rows)[order + [name for name in rows[0] if name not in order]]
 
 
 def subgroups(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
@@ -88,6 +76,7 @@ def subgroups(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
         "all": table,
         "900 to 1300 °C": table[table["molten"]],
         "waste-like, 900 to 1300 °C": table[table["molten"] & table["waste_like"]],
+        **{name: table[table["family"] == name] for name in FAMILIES},
         "predicted under 10² Pa·s": table[predicted < 2],
         "predicted 10² to 10⁷ Pa·s": table[predicted.between(2, 7)],
         "predicted over 10⁷ Pa·s": table[predicted > 7],

@@ -8,18 +8,24 @@ import pandas as pd
 
 from afterheat.core.errors import InputError, refuse
 from afterheat.core.models import from_state
+from afterheat.core.study.result import Model
 from afterheat.core.tables import Schema
 from afterheat.viscosity import schemas
-from afterheat.viscosity.curves import Curves
+from afterheat.viscosity.calibration import Calibration
 from afterheat.viscosity.domain import Domain
-from afterheat.viscosity.ensemble import Ensemble
+from afterheat.viscosity.ensemble import ERROR_EXTRAS, Ensemble
+from afterheat.viscosity.myega import Curves
 from afterheat.viscosity.paper import PaperFit
 from afterheat.viscosity.schemas import answer_table
 
 
 @dataclass(frozen=True)
-class DefaultModel:
-    """Viscosity, its interval and the chance of pouring, for any silicate at any temperature."""
+class ViscosityModel:
+    """Viscosity, its interval and the chance of pouring, for any silicate at any temperature.
+
+    It is what `afterheat.open_model` gives for a run of the viscosity study. Ask it with
+    `afterheat.predict`, or with this package's functions.
+    """
 
     ensemble: Ensemble
     trained_on: str
@@ -99,14 +105,40 @@ class PaperModel:
         return added.assign(trained_on=self.trained_on).set_axis(table.index)
 
 
-def _from_format_1(state: dict[str, Any]) -> dict[str, Any]:
-    if "ensemble" not in state:
-        return state
-    return state | {"ensemble": state["ensemble"] | {"isokom_network": None}}
-
-
-def load(state: dict[str, Any], version: int) -> DefaultModel | PaperModel:
-    if version < 2:
-        state = _from_format_1(state)
-    model: DefaultModel | PaperModel = from_state(DefaultModel | PaperModel, state)
+def default_model(model: Model | str) -> ViscosityModel:
+    """The model, or the one of that registered name or URI, if it has curves."""
+    if not isinstance(model := opened(model), ViscosityModel):
+        raise InputError("This needs a viscosity model of the default kind, such as `viscosity`.")
     return model
+
+
+def opened(model: Model | str) -> Model:
+    if not isinstance(model, str):
+        return model
+    from afterheat.core.tracking.registry import open_model
+
+    return open_model(model)
+
+
+def load(state: dict[str, Any], version: int) -> ViscosityModel | PaperModel:
+    if version < 3 and "ensemble" in state:
+        state = state | {"ensemble": _from_format_2(state["ensemble"])}
+    model: ViscosityModel | PaperModel = from_state(ViscosityModel | PaperModel, state)
+    return model
+
+
+def _from_format_2(ensemble: dict[str, Any]) -> dict[str, Any]:
+    """Formats 1 and 2 calibrated all families alike, and their error networks had fewer inputs."""
+    ensemble, errors = dict(ensemble), ensemble["error_networks"]
+    calibration = vars(Calibration.from_quantiles(ensemble.pop("quantiles")))
+    more = len(ensemble["curve_networks"]["centre"]) + ERROR_EXTRAS - len(errors["centre"])
+    first, linear = (
+        np.pad(weights, [(0, 0), (0, more), (0, 0)])
+        for weights in (errors["weights"][0], errors["linear"])
+    )
+    padded = {
+        "centre": np.pad(errors["centre"], (0, more)),
+        "weights": [first, *errors["weights"][1:]],
+        "linear": linear,
+    }
+    return ensemble | {"calibration": calibration, "error_networks": errors | padded}

@@ -103,6 +103,12 @@ class Networks:
     biases: list[np.ndarray]
     linear: np.ndarray
 
+    @classmethod
+    def constant(cls, inputs: int, outputs: FloatArray) -> "Networks":
+        """One network that gives these outputs whatever its inputs."""
+        zeros = np.zeros((1, inputs, len(outputs)))
+        return cls(np.zeros(inputs), [zeros], [outputs[None, None]], zeros)
+
     def __call__(self, inputs: FloatArray) -> FloatArray:
         """Every network's outputs, (networks, rows, outputs)."""
         centred = (inputs - self.centre).astype(np.float32)

@@ -8,6 +8,7 @@ import numpy as np
 import periodictable
 
 from afterheat.core.arrays import BoolArray, FloatArray
+from afterheat.core.errors import InputError, did_you_mean
 
 # A closed list, because headers are matched in any letter case: a rule for formulas would read
 # the columns "ref" and "no" as ReF and NO.
@@ -21,9 +22,11 @@ _FORMULAS = """
     Dy2O3 Ho2O3 Er2O3 Tm2O3 Yb2O3 Lu2O3 Ac2O3 ThO2 PaO2 Pa2O5 UO2 U3O8 UO3 NpO2 Np2O5 Pu2O3 PuO2
     Am2O3 AmO2 Cm2O3 CmO2 Cf2O3 H2O SO2 SO3 SO4 F F2 Cl Cl2 Br I S Se Ru Rh Pd Ag Pt Au
     LiF NaF KF MgF2 CaF2 SrF2 BaF2 ZnF2 CdF2 PbF2 AlF3 LaF3 SiF4 NaCl KCl CaCl2 BaCl2 NaI CsI
-    CaS CdS ZnS FeS Na2SO4 Si3N4 AlN
+    CaS CdS ZnS FeS Na2SO4 Si3N4 AlN Ln2O3
 """
 COMPONENTS = tuple(_FORMULAS.split())
+# Where a table's `Others` must have a molar mass it counts as this, which no PNNL model names.
+UNNAMED = "Ga2O3"
 _BY_FOLDED_NAME = {name.casefold(): name for name in COMPONENTS}
 _PLAIN = str.maketrans("₀₁₂₃₄₅₆₇₈₉", "0123456789", " _")
 
@@ -32,6 +35,8 @@ def _atoms(component: str) -> dict[str, float]:
     """Atoms in one formula unit. Ferrous iron, a flux unlike ferric, counts apart as Fe2."""
     if component == "Fe3O4":
         return {"Fe2": 1, "Fe": 2, "O": 4}
+    if component == "Ln2O3":  # unspecified lanthanides weigh about as much as neodymium
+        return {"Nd": 2, "O": 3}
     symbols = re.findall(r"([A-Z][a-z]?)(\d*)", component)
     ferrous = {"Fe": "Fe2"} if component in ("FeO", "FeS") else {}
     return {ferrous.get(symbol, symbol): int(count or 1) for symbol, count in symbols}
@@ -44,6 +49,14 @@ ELEMENTS = tuple(dict.fromkeys(e for name in COMPONENTS for e in _atoms(name) if
 def component_name(header: str) -> str | None:
     """The formula that a header spells, in any letter case and spacing, or None."""
     return _BY_FOLDED_NAME.get(header.strip().translate(_PLAIN).casefold())
+
+
+def known_component(name: str) -> str:
+    """As `component_name`, but what is no component is refused."""
+    if known := component_name(name):
+        return known
+    hint = did_you_mean(name, COMPONENTS)
+    raise InputError(f"{name} is not an oxide that the model knows.{hint}")
 
 
 @cache
@@ -59,6 +72,11 @@ def molar_mass(component: str) -> float:
 def _stoichiometry(component: str) -> FloatArray:
     atoms = _atoms(component)
     return np.array([atoms.get(element, 0.0) for element in ELEMENTS], dtype=float)
+
+
+def atoms_per_gram(components: Sequence[str]) -> FloatArray:
+    """Moles of each of `ELEMENTS` in a gram of each component, (components, elements)."""
+    return np.array([_stoichiometry(name) / molar_mass(name) for name in components])
 
 
 def atom_fractions(

@@ -7,25 +7,28 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from afterheat.core.study.plots import COLORS, new_figure, plain
-from afterheat.viscosity.curves import KELVIN
 from afterheat.viscosity.data import Measurements
 from afterheat.viscosity.ensemble import Ensemble
 from afterheat.viscosity.evaluation import ANCHOR_C, ANSWER, MEASURED
+from afterheat.viscosity.myega import KELVIN
 from afterheat.viscosity.schemas import LOG_VISCOSITY
+from afterheat.viscosity.settings import LOGARITHMS, Limit
 
+_MOST_WASTES = 6
 _UNIT = "log₁₀ Pa·s"
 
 
 def parity(tables: Mapping[str, pd.DataFrame]) -> Figure:
     """Predicted against measured, a panel per method, on common axes."""
-    figure, axes = new_figure(1, len(tables), (3.2 * len(tables), 3.6), sharex=True, sharey=True)
+    size = 3.2 * len(tables), 3.6
+    figure, axes = new_figure(1, len(tables), size, sharex=True, sharey=True)
     measured = next(iter(tables.values()))[MEASURED]
     limits = measured.min() - 0.5, measured.max() + 0.5
     for panel, (name, table) in zip(axes, tables.items(), strict=True):
         panel.plot(limits, limits, color=COLORS[-1], linewidth=0.8)
         shown = table[LOG_VISCOSITY].clip(*limits)
         panel.scatter(table[MEASURED], shown, s=7, alpha=0.4, linewidths=0, clip_on=False)
-        panel.set(title=name, xlabel=f"Measured, {_UNIT}", xlim=limits, ylim=limits)
+        panel.set(title=plain(name), xlabel=f"Measured, {_UNIT}", xlim=limits, ylim=limits)
     axes[0].set_ylabel(f"Predicted unseen, {_UNIT}")
     return figure
 
@@ -84,5 +87,34 @@ def effects(table: pd.DataFrame) -> Figure:
     figure, axes = new_figure()
     ordered = table.sort_values("effect_log10")
     axes.barh(ordered["oxide"], ordered["effect_log10"], xerr=ordered["effect_sd_log10"])
-    axes.set_xlabel(f"Change in {_UNIT} for 1 wt% more (± the networks' standard deviation)")
+    axes.set_xlabel(f"Change in {_UNIT} for 1 wt% more (± one standard deviation)")
+    return figure
+
+
+def against_loading(
+    wastes: Mapping[str, tuple[Mapping[str, pd.DataFrame], float]], limits: Mapping[str, Limit]
+) -> Figure:
+    """A panel for each limit. Each waste has its sweeps, and the loading that was found."""
+    columns = min(len(limits), 4)
+    rows = -(-len(limits) // columns)
+    figure, axes = new_figure(rows, columns, (max(3.3 * columns, 7), 2.7 * rows + 1), squeeze=False)
+    for panel, (name, limit) in zip(axes.flat, limits.items(), strict=False):
+        for (waste, (sweeps, found)), color in zip(
+            wastes.items(), COLORS[:_MOST_WASTES], strict=False
+        ):
+            loading, (value, lower, upper) = sweeps[name].index, sweeps[name].T.to_numpy()
+            panel.plot(loading, value, color=color, label=plain(waste))
+            panel.fill_between(loading, lower, upper, color=color, alpha=0.15, linewidth=0)
+            panel.plot(found, np.interp(found, loading, value), "o", color=color)
+        for end in {limit.low, limit.high} - {None}:
+            panel.axhline(end, color="black", linestyle="--", linewidth=1)
+        scale = "log" if limit.property in LOGARITHMS else "linear"
+        panel.set(title=plain(name), xlabel="Waste loading, wt%", yscale=scale)
+    for panel in axes.flat[len(limits) :]:
+        panel.set_visible(False)
+    shown = f" The first {_MOST_WASTES} wastes are shown." if len(wastes) > _MOST_WASTES else ""
+    figure.suptitle(
+        f"Dashes: limits. Bands: margins. Dots: the recipes found.{shown}", size="medium"
+    )
+    figure.legend(*axes.flat[0].get_legend_handles_labels(), loc="outside lower center", ncols=6)
     return figure

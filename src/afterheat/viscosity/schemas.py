@@ -1,16 +1,23 @@
 """The glasses table, and what is read from its columns."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from afterheat.core.arrays import BoolArray, FloatArray, IntArray
 from afterheat.core.errors import InputError, did_you_mean, refuse, source_of
-from afterheat.core.statistics.intervals import plus_or_minus
+from afterheat.core.statistics.intervals import plus_or_minus, with_interval
 from afterheat.core.tables import Column, Schema
-from afterheat.viscosity.curves import KELVIN
-from afterheat.viscosity.oxides import COMPONENTS, atom_fractions, component_name
+from afterheat.viscosity.myega import KELVIN
+from afterheat.viscosity.oxides import (
+    COMPONENTS,
+    UNNAMED,
+    atom_fractions,
+    component_name,
+    molar_mass,
+)
 
 LOG_VISCOSITY = "log10_viscosity_Pa_s"
 VISCOSITY = "viscosity_Pa_s"
@@ -22,6 +29,9 @@ TOTAL_TOLERANCE_PCT = 5.0
 MAX_OTHERS_PCT = 10.0
 # More than a viscometer's scatter, so a curve that rises by this much is a fault in the table.
 MAX_RISE_LOG10 = 0.2
+
+# A smaller gap in the sum is rounding.
+_CLOSES_PCT = 0.25
 
 # An oxide that is not in the list, or has a zero typed for its O. NO is a row number.
 _FORMULA = re.compile(r"(?!NO$)[A-Z][A-Za-z]?\d?O\d{0,2}|[A-Z][a-z]\d?0\d?|[BKPV]20\d?")
@@ -55,9 +65,19 @@ _GLASS = (
 )
 _ANCHORS = tuple(c for prefix in ANCHORS for c in (_temperature(prefix), *_viscosities(prefix)))
 
-COMPOSITIONS = Schema("glasses", (*_GLASS, *_ANCHORS), _component)
-GLASSES = Schema("glasses", (*_GLASS, _temperature(), *_ANCHORS), _component)
-MEASUREMENTS = Schema("glasses", (*_GLASS, _temperature(), *_viscosities()), _component, 500_000)
+
+def _glasses(name: str, *columns: Column, max_rows: int = 1_000_000) -> Schema:
+    return Schema(name, (*_GLASS, *columns), _component, max_rows, layout="laboratory")
+
+
+COMPOSITIONS = _glasses("glasses", *_ANCHORS)
+GLASSES = _glasses("glasses", _temperature(), *_ANCHORS)
+MEASUREMENTS = replace(
+    _glasses("glasses", _temperature(), *_viscosities(), max_rows=500_000),
+    alternatives=((VISCOSITY, LOG_VISCOSITY),),
+)
+WASTES = _glasses("wastes", max_rows=1000)
+ADDITIVES = _glasses("additives", max_rows=40)
 
 EXAMPLE = pd.DataFrame(
     {
@@ -80,7 +100,9 @@ def answer_table(
     centre: FloatArray, half_width: FloatArray | float, in_domain: BoolArray | bool
 ) -> pd.DataFrame:
     """The columns that every method's prediction has."""
-    return pd.DataFrame(plus_or_minus(LOG_VISCOSITY, centre, half_width) | {"in_domain": in_domain})
+    logs = plus_or_minus(LOG_VISCOSITY, centre, half_width)
+    plain = with_interval(VISCOSITY, *(10 ** np.minimum(log, 300) for log in logs.values()))
+    return pd.DataFrame(logs | plain | {"in_domain": in_domain})
 
 
 def components_of(table: pd.DataFrame) -> list[str]:
@@ -100,6 +122,7 @@ def percentages(table: pd.DataFrame) -> pd.DataFrame:
     others = np.nan_to_num(table[OTHERS].to_numpy()) if OTHERS in table else 0.0
     total = amounts.sum(axis=1) + others
     in_percent = np.where(np.abs(100 * total - 100) <= TOTAL_TOLERANCE_PCT, 100.0, 1.0)
+    _refuse_unknown_components(table, 100 - total * in_percent, in_percent)
     off = np.abs(total * in_percent - 100) > TOTAL_TOLERANCE_PCT
     cause = (
         f"the oxides sum to {total[off.argmax()]:.4g}, not to 100 ± {TOTAL_TOLERANCE_PCT:g} "
@@ -109,6 +132,24 @@ def percentages(table: pd.DataFrame) -> pd.DataFrame:
     cause = f"leaves over {MAX_OTHERS_PCT:g}% of the glass unnamed. Give its oxides columns"
     refuse(table, others * in_percent > MAX_OTHERS_PCT, OTHERS, cause)
     return pd.DataFrame(amounts * in_percent[:, None], table.index, names)
+
+
+def _refuse_unknown_components(
+    table: pd.DataFrame, shortfall: FloatArray, in_percent: FloatArray
+) -> None:
+    """Refuse an unknown column that holds just what the oxides lack of 100%."""
+    if shortfall.max() < _CLOSES_PCT:
+        return
+    for header in table.columns:
+        if GLASSES.column_for(header) is None and MEASUREMENTS.column_for(header) is None:
+            text = table[header].astype("str").str.replace(",", ".")
+            amount = pd.to_numeric(text, errors="coerce").fillna(0).to_numpy() * in_percent
+            if np.abs(shortfall - amount).sum() < np.abs(shortfall).sum() / 4:
+                raise InputError(
+                    f"{source_of(table)}, column {header}: it brings the oxides to 100%, but is "
+                    "not a component that the model knows. Give its oxides columns of their own "
+                    f"(Ln2O3 for mixed lanthanides), or head it {OTHERS} to leave it out."
+                )
 
 
 def _refuse_misspelt_components(table: pd.DataFrame) -> None:
@@ -131,6 +172,16 @@ def _component_within(header: str) -> str | None:
         return oxide[0]
     with_unit = re.match(r"(\w+?)[\s_(\[]*(wt|mol|mass|pct|%)", header, re.IGNORECASE)
     return component_name(with_unit[1]) if with_unit else None
+
+
+def mass_fractions(table: pd.DataFrame) -> pd.DataFrame:
+    """The components and `Others` by mass, summing to one."""
+    amounts = percentages(table)
+    in_percent = amounts.sum(axis=1) / table[list(amounts)].sum(axis=1)
+    masses = [molar_mass(name) for name in (*amounts, UNNAMED)]
+    amounts[OTHERS] = np.nan_to_num(_numbers(table, OTHERS)) * in_percent
+    amounts *= np.where(by_weight(table)[:, None], 1.0, masses)
+    return amounts.div(amounts.sum(axis=1), axis=0)
 
 
 def by_weight(table: pd.DataFrame) -> BoolArray:

@@ -8,15 +8,17 @@ import numpy as np
 import pandas as pd
 
 from afterheat.core.arrays import FloatArray, IntArray
-from afterheat.core.errors import InputError, did_you_mean
+from afterheat.core.errors import InputError
 from afterheat.core.models import predict_table
 from afterheat.core.study.result import Model
-from afterheat.core.tables import as_table, joined
+from afterheat.core.tables import ColumnMap, as_table, joined
 from afterheat.viscosity import schemas
-from afterheat.viscosity.curves import KELVIN, bounded, fit_vft, kelvin_at, log_viscosity
-from afterheat.viscosity.model import DefaultModel
+from afterheat.viscosity.calibration import OWN
+from afterheat.viscosity.ensemble import Ensemble
+from afterheat.viscosity.model import default_model, opened
+from afterheat.viscosity.myega import KELVIN, bounded, fit_vft, jacobian, kelvin_at, log_viscosity
 from afterheat.viscosity.networks import features
-from afterheat.viscosity.oxides import COMPONENTS, atom_fractions, component_name
+from afterheat.viscosity.oxides import atom_fractions, known_component
 from afterheat.viscosity.schemas import LOG_VISCOSITY
 
 Glasses: TypeAlias = pd.DataFrame | Path | str
@@ -25,10 +27,30 @@ MAX_ROWS = schemas.GLASSES.max_rows
 
 
 def curves(
-    model: Model, glasses: Glasses, temperatures_C: Sequence[float] | FloatArray
+    model: Model | str,
+    glasses: Glasses,
+    temperatures_C: Sequence[float] | FloatArray,
+    columns: ColumnMap = None,
 ) -> pd.DataFrame:
-    """The model's prediction for every glass at every temperature."""
-    table = as_table(glasses, schemas.COMPOSITIONS)
+    """The model's prediction for every glass at every temperature.
+
+    Parameters
+    ----------
+    model : str or model
+        A viscosity model, or its registered name.
+    glasses : data frame or file
+        A glasses table, which needs no temperature.
+    temperatures_C : list of float
+        In °C.
+    columns : dict, optional
+        From your headers to Afterheat's.
+
+    Returns
+    -------
+    data frame
+        Each glass's row and index once for each temperature, with what `afterheat.predict` adds.
+    """
+    table = as_table(glasses, schemas.COMPOSITIONS, columns)
     # Checked now, while a fault can still be given its row in the user's file.
     schemas.percentages(table)
     schemas.anchor_points(table)
@@ -36,18 +58,37 @@ def curves(
         _require_within("A temperature in °C", temperature, *schemas.TEMPERATURE_RANGE_C)
     rows, _ = _repeat(table, len(temperatures_C))
     added = pd.DataFrame({"temperature_C": np.tile(temperatures_C, len(table)).astype(float)})
-    return predict_table(model, joined(rows, added))
+    return on_index_of(glasses, predict_table(opened(model), joined(rows, added)), len(table))
 
 
 def temperature_at(
-    model: Model, glasses: Glasses, viscosities_Pa_s: Sequence[float]
+    model: Model | str,
+    glasses: Glasses,
+    viscosities_Pa_s: Sequence[float],
+    columns: ColumnMap = None,
 ) -> pd.DataFrame:
     """The temperature at which each glass has each viscosity, with its 95% interval.
 
-    The interval is the viscosity's, read along the curve. A temperature is empty where the
-    curve never falls that low.
+    The interval is the viscosity's, read along the curve.
+
+    Parameters
+    ----------
+    model : str or model
+        A viscosity model, or its registered name.
+    glasses : data frame or file
+        A glasses table, which needs no temperature.
+    viscosities_Pa_s : list of float
+        In Pa·s.
+    columns : dict, optional
+        From your headers to Afterheat's.
+
+    Returns
+    -------
+    data frame
+        Each glass's row and index once for each viscosity, with `temperature_C` and its `_lower`
+        and `_upper`. A temperature is empty where the curve never falls that low.
     """
-    model, table = _with_curves(model), as_table(glasses, schemas.COMPOSITIONS)
+    model, table = default_model(model), as_table(glasses, schemas.COMPOSITIONS, columns)
     for viscosity in viscosities_Pa_s:
         _require_within("A viscosity in Pa·s", viscosity, *schemas.VISCOSITY_RANGE_PA_S)
     rows, glass = _repeat(table, len(viscosities_Pa_s))
@@ -63,20 +104,40 @@ def temperature_at(
         "in_domain": there["in_domain"],
         "trained_on": model.trained_on,
     }
-    return joined(rows, pd.DataFrame(added))
+    return on_index_of(glasses, joined(rows, pd.DataFrame(added)), len(table))
 
 
 def vft_coefficients(
-    model: Model, glasses: Glasses, between_C: tuple[float, float] | None = None
+    model: Model | str,
+    glasses: Glasses,
+    between_C: tuple[float, float] | None = None,
+    columns: ColumnMap = None,
 ) -> pd.DataFrame:
     """log10(η / Pa·s) = A + B / (T − T0), with T in °C, fitted to each glass's curve.
 
-    The fit spans `between_C`, or else the temperatures of 10¹² and 10 Pa·s.
+    Parameters
+    ----------
+    model : str or model
+        A viscosity model, or its registered name.
+    glasses : data frame or file
+        A glasses table, which needs no temperature.
+    between_C : pair of float, optional
+        The range to fit, in °C. By default it runs from 10¹² Pa·s to half the low end of the
+        model's pouring window, and at least to 1 Pa·s.
+    columns : dict, optional
+        From your headers to Afterheat's.
+
+    Returns
+    -------
+    data frame
+        On the table's index: `vft_A_log10_Pa_s`, `vft_B_K`, `vft_T0_C`, the range, and the largest
+        misfit as `vft_misfit_log10`.
     """
-    model, table = _with_curves(model), as_table(glasses, schemas.COMPOSITIONS)
+    model, table = default_model(model), as_table(glasses, schemas.COMPOSITIONS, columns)
     found = model.curves(table)
     if between_C is None:
-        cold, hot = (kelvin_at(found.parameters, level) for level in (12.0, 1.0))
+        thinnest = min(np.log10(model.options["window_low_Pa_s"] / 2), 0.0)
+        cold, hot = (kelvin_at(found.parameters, level) for level in (12.0, thinnest))
     else:
         _require_within("The range's start in °C", between_C[0], *schemas.TEMPERATURE_RANGE_C)
         _require_within("Its end", between_C[1], between_C[0] + 10, schemas.TEMPERATURE_RANGE_C[1])
@@ -94,22 +155,42 @@ def vft_coefficients(
         "in_domain": at_ends[0] & at_ends[1],
         "trained_on": model.trained_on,
     }
-    return joined(table, pd.DataFrame(added))
+    return on_index_of(glasses, joined(table, pd.DataFrame(added)))
 
 
 def oxide_effects(
-    model: Model, glasses: Glasses, oxides: Sequence[str] = (), step_pct: float = 1.0
+    model: Model | str,
+    glasses: Glasses,
+    oxides: Sequence[str] = (),
+    step_pct: float = 1.0,
+    columns: ColumnMap = None,
 ) -> pd.DataFrame:
-    """The change in log10 Pa·s when one oxide rises by `step_pct`, and the rest make room.
+    """The change in log10 Pa·s when one oxide rises, and the others keep their ratios.
 
-    The step is in points of the row's basis, and the other oxides keep their ratios. `oxides`
-    defaults to the table's. `effect_sd_log10` is the disagreement of the ensemble's networks,
-    not a calibrated interval. Anchors play no part.
+    Parameters
+    ----------
+    model : str or model
+        A viscosity model, or its registered name.
+    glasses : data frame or file
+        A glasses table. Its anchors play no part.
+    oxides : list of str
+        By default the table's.
+    step_pct : float
+        In percentage points of the row's basis.
+    columns : dict, optional
+        From your headers to Afterheat's.
+
+    Returns
+    -------
+    data frame
+        Each glass's row and index once for each oxide, with `effect_log10`. `effect_sd_log10` is
+        the networks' disagreement or, near a user's glasses, the adaptation's standard deviation.
+        It is not a calibrated interval.
     """
-    model, table = _with_curves(model), as_table(glasses, schemas.GLASSES)
+    model, table = default_model(model), as_table(glasses, schemas.GLASSES, columns)
     _require_within("The step in percent", abs(step_pct), 0.01, 50)
     amounts = schemas.percentages(table)
-    names = [_known_component(oxide) for oxide in oxides] or list(amounts)
+    names = [known_component(oxide) for oxide in oxides] or list(amounts)
     amounts = amounts.reindex(columns=list(dict.fromkeys([*amounts, *names])), fill_value=0.0)
     rows, glass = _repeat(table, len(names))
     column = np.tile(amounts.columns.get_indexer(names), len(table))
@@ -121,45 +202,71 @@ def oxide_effects(
     after = before * (1 - step / np.where(possible, 100 - old, 1))[:, None]
     after[changed] = old + step
 
-    kelvin, levels, in_domain = schemas.kelvin(rows), [], possible
-    for composition in (before, after):
-        fractions = atom_fractions(composition, list(amounts), schemas.by_weight(rows))
-        answer = model.ensemble.predict(model.ensemble.curves(fractions), kelvin)
-        by_network = bounded(model.ensemble.curve_networks(features(fractions)))
-        levels.append(np.vstack([answer[LOG_VISCOSITY], log_viscosity(by_network, kelvin)]))
-        in_domain = in_domain & answer["in_domain"].to_numpy()
-    effects = np.where(possible, levels[1] - levels[0], np.nan)
+    ensemble, kelvin, weighed = model.ensemble, schemas.kelvin(rows), schemas.by_weight(rows)
+    pair = np.array([atom_fractions(each, list(amounts), weighed) for each in (before, after)])
+    first, second = (ensemble.predict(ensemble.curves(each), kelvin) for each in pair)
     added = {
         "oxide": amounts.columns[column],
         "step_pct": step_pct,
-        "effect_log10": effects[0],
-        "effect_sd_log10": effects[1:].std(axis=0, ddof=1),
-        "in_domain": in_domain,
+        "effect_log10": (second[LOG_VISCOSITY] - first[LOG_VISCOSITY]).where(possible),
+        "effect_sd_log10": np.where(possible, _effect_sd(ensemble, pair, kelvin), np.nan),
+        "in_domain": possible & first["in_domain"] & second["in_domain"],
         "trained_on": model.trained_on,
     }
-    return joined(rows, pd.DataFrame(added))
+    return on_index_of(glasses, joined(rows, pd.DataFrame(added)), len(table))
 
 
 def pouring_probability(
-    model: Model, glasses: Glasses, window_Pa_s: tuple[float, float] | None = None
+    model: Model | str,
+    glasses: Glasses,
+    window_Pa_s: tuple[float, float] | None = None,
+    columns: ColumnMap = None,
 ) -> pd.DataFrame:
-    """The prediction, whose `pour_probability` is the chance of a viscosity in the window."""
+    """The chance that each row's viscosity lies in the pouring window.
+
+    Parameters
+    ----------
+    model : str or model
+        A viscosity model, or its registered name.
+    glasses : data frame or file
+        A glasses table.
+    window_Pa_s : pair of float, optional
+        The window's ends in Pa·s; by default the model's.
+    columns : dict, optional
+        From your headers to Afterheat's.
+
+    Returns
+    -------
+    data frame
+        On the table's index, what `afterheat.predict` adds, with `pour_probability`.
+    """
     window = dict(zip(("window_low_Pa_s", "window_high_Pa_s"), window_Pa_s or (), strict=False))
-    return predict_table(_with_curves(model), as_table(glasses, schemas.GLASSES), **window)
+    table = as_table(glasses, schemas.GLASSES, columns)
+    return on_index_of(glasses, predict_table(default_model(model), table, **window))
 
 
-def _with_curves(model: Model) -> DefaultModel:
-    if not isinstance(model, DefaultModel):
-        raise InputError("This needs a viscosity model of the default kind, such as `viscosity`.")
-    return model
+def on_index_of(given: Glasses, answer: pd.DataFrame, glasses: int | None = None) -> pd.DataFrame:
+    """An answer with equally many rows for each of so many glasses, on their data frame's index."""
+    glasses = glasses or len(answer)
+    if isinstance(given, pd.DataFrame) and len(given) == glasses:
+        return answer.set_axis(given.index.repeat(len(answer) // glasses))
+    return answer.reset_index(drop=True)
 
 
-def _known_component(oxide: str) -> str:
-    if name := component_name(oxide):
-        return name
-    raise InputError(
-        f"{oxide} is not an oxide that the model knows.{did_you_mean(oxide, COMPONENTS)}"
+def _effect_sd(ensemble: Ensemble, pair: FloatArray, kelvin: FloatArray) -> FloatArray:
+    """Of the difference between two sets of glasses, (2, rows, elements)."""
+    before, after = (
+        log_viscosity(bounded(ensemble.curve_networks(features(each))), kelvin) for each in pair
     )
+    variance = (after - before).var(axis=0, ddof=min(len(before) - 1, 1))
+    if adaptation := ensemble.adaptation:
+        curves = [ensemble.unadapted().curves(each).parameters for each in pair]
+        x = np.stack(list(map(adaptation.descriptors, pair, curves)), axis=1)
+        slope = jacobian(np.stack(curves, axis=1), kelvin[:, None])
+        near = ensemble.curves(pair[0]).family[:, OWN]
+        own = adaptation.covariance(x, slope) @ [1, -1] @ [1, -1]
+        variance = near * np.maximum(own, 0) + (1 - near) * variance
+    return np.sqrt(variance)
 
 
 def _require_within(what: str, value: float, low: float, high: float) -> None:

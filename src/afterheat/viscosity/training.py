@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from afterheat.core.arrays import FloatArray
 from afterheat.core.statistics.training import Loss, train_network
-from afterheat.viscosity.curves import SCATTER, TAIL_DOF, log_viscosity
+from afterheat.viscosity.myega import SCATTER, TAIL_DOF, log_viscosity, tolerance
 from afterheat.viscosity.networks import Networks, error_root
 
 LossCurves = dict[str, list[float]]
@@ -77,8 +77,6 @@ def train_curve_networks(
     `kelvin`, `measured` and `weight` are (glasses, points). `share` is (glasses, networks): how
     often each network is shown each glass in an epoch, or zero to hold the glass out.
     """
-    # Errors grow towards the glass transition, where the curve is steep.
-    tolerance = 1 + np.maximum(measured - 2, 0) / 6
 
     def loss(
         outputs: Tensor, kelvin: Tensor, y: Tensor, tolerance: Tensor, weight: Tensor
@@ -88,7 +86,8 @@ def train_curve_networks(
         shape = error - (weight * error).sum(-1, keepdim=True) / weight.sum(-1, keepdim=True)
         return (weight * (_robust(error, 0.1) + 2 * _robust(shape, 0.03))).sum(-1)
 
-    return _train(inputs, (kelvin, measured, tolerance, weight), share, loss, 3, recipe, seed)
+    targets = kelvin, measured, tolerance(measured), weight
+    return _train(inputs, targets, share, loss, 3, recipe, seed)
 
 
 def train_error_networks(

@@ -10,7 +10,7 @@ a curve that falls with temperature, and zeros give an ordinary silicate. Past 1
 is no longer a melt and the equation runs away, so there the curve follows its logarithm.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,8 @@ KELVIN = 273.15
 TAIL_DOF = 4.0
 # The uncalibrated scale of points' scatter about their own glass's curve, in log10 Pa·s.
 SCATTER = 0.02
+# The `root` of errors of the size usual between laboratories.
+USUAL_ROOT = np.diag([0.24, 0.06, 0.06])
 # An anchor more decades than this from its curve is a slip of units, or no ordinary melt.
 MAX_ANCHOR_MISS = 2.5
 
@@ -70,6 +72,33 @@ def passing_through(parameters: FloatArray, kelvin: FloatArray, log10_Pa_s: floa
     return bounded(np.column_stack([np.log(span / _TYPICAL[0]) / _STEP[0], parameters[:, 1:]]))
 
 
+def tolerance(log10_Pa_s: FloatArray) -> FloatArray:
+    """Errors over a melt's: they grow towards the glass transition, where the curve is steep."""
+    return 1 + np.maximum(log10_Pa_s - 2, 0) / 6
+
+
+def shifted(
+    parameters: FloatArray, kelvin: FloatArray, change: FloatArray, steps: int = 1
+) -> FloatArray:
+    """The curves moved by about `change` (rows, points) at `kelvin` (points).
+
+    Each Gauss–Newton step is the likeliest under `USUAL_ROOT`, so a curve yields its level before
+    its shape. Points far below the glass transition count for little.
+    """
+    target = log_viscosity(parameters[:, None], kelvin) + change
+    precision = 1 / (SCATTER * tolerance(target) + np.maximum(target - 12, 0) ** 2)
+    for _ in range(steps):
+        slope = precision[..., None] * jacobian(parameters[:, None], kelvin) @ USUAL_ROOT
+        miss = precision * (target - log_viscosity(parameters[:, None], kelvin))
+        step = USUAL_ROOT @ np.linalg.solve(
+            slope.mT @ slope + np.eye(3), slope.mT @ miss[..., None]
+        )
+        parameters = bounded(
+            parameters + step[..., 0] / np.maximum(np.abs(step).max(axis=1) / 2, 1)
+        )
+    return parameters
+
+
 def jacobian(parameters: FloatArray, kelvin: FloatArray) -> FloatArray:
     """The derivatives of `log_viscosity` by the parameters, along a new last axis."""
     span, t12, bend = physical(parameters)
@@ -83,16 +112,25 @@ def jacobian(parameters: FloatArray, kelvin: FloatArray) -> FloatArray:
 class Curves:
     """One curve per row.
 
-    `root` (rows, 3, 3) times its transpose is the scale matrix of the parameters' error.
-    `anchors` counts the measured points used. `familiar` says that the composition is in the
-    domain, and `own` that it is near the user's glasses.
+    `root` (rows, 3, 3) times its transpose is the scale matrix of the parameters' error, and
+    `scatter` is the scale of points about their own curve. `anchors` counts the measured points
+    used. `familiar` says that the composition is in the domain. `family` (rows, families) shares
+    each glass among `calibration.FAMILIES`.
     """
 
     parameters: FloatArray
     root: FloatArray
+    scatter: FloatArray
     anchors: IntArray
     familiar: BoolArray
-    own: BoolArray
+    family: FloatArray
+
+    @classmethod
+    def of(cls, parameters: FloatArray, root: FloatArray, family: FloatArray) -> "Curves":
+        """Familiar curves with the usual scatter and no anchor."""
+        ones = np.ones(len(parameters), dtype=np.int64)
+        root = np.broadcast_to(root, (len(ones), 3, 3))
+        return cls(parameters, root, SCATTER * ones, 0 * ones, ones > 0, family)
 
     def take(self, rows: IntArray | BoolArray) -> "Curves":
         return Curves(*(getattr(self, field.name)[rows] for field in fields(self)))
@@ -100,7 +138,7 @@ class Curves:
     def at(self, kelvin: FloatArray) -> tuple[FloatArray, FloatArray]:
         """log10 Pa·s at each row's temperature, and the uncalibrated scale of its error."""
         spread = np.einsum("ri,rij->rj", jacobian(self.parameters, kelvin), self.root)
-        scale = np.sqrt(np.square(spread).sum(axis=1) + SCATTER**2)
+        scale = np.sqrt(np.square(spread).sum(axis=1) + self.scatter**2)
         return log_viscosity(self.parameters, kelvin), scale
 
     def anchored(self, kelvin: FloatArray, measured: FloatArray, sd: float) -> "Curves":
@@ -113,7 +151,7 @@ class Curves:
         parameters[rows], root[rows] = _posterior(self.take(rows), kelvin[rows], measured[rows], sd)
         miss = np.abs(measured - log_viscosity(self.parameters[:, None], kelvin))
         familiar = self.familiar & ~(miss > MAX_ANCHOR_MISS).any(axis=1)
-        return Curves(parameters, root, anchors, familiar, self.own)
+        return replace(self, parameters=parameters, root=root, anchors=anchors, familiar=familiar)
 
 
 def _posterior(
@@ -121,7 +159,7 @@ def _posterior(
 ) -> tuple[FloatArray, FloatArray]:
     """Parameters and root at the posterior's mode, by Gauss–Newton steps in whitened units."""
     given = np.isfinite(measured)
-    precision = given / np.hypot(SCATTER, sd)
+    precision = given / np.hypot(prior.scatter, sd)[:, None]
     kelvin, measured = np.where(given, kelvin, 1000.0), np.where(given, measured, 0.0)
 
     def linearised(parameters: FloatArray, root: FloatArray) -> tuple[FloatArray, FloatArray]:
