@@ -177,7 +177,7 @@ viscosity:
     model: viscosity # a registered name or a URI; null, or none registered, fits SciGlass anew
     most_glasses: 200 # with more, the networks are trained on them instead
   search:
-    trials: 6
+    trials: 5
     widths: [32, 48, 64]
     learning_rate: [0.005, 0.02]
     weight_decay: [0.02, 0.3]
