@@ -40,6 +40,12 @@ def isokom_fit(count):
     return *fit_isokom(fractions, 0 * truth, points, np.ones(count), bag, 200, seed=0), truth
 
 
+def above_pnnl(fractions, decades):
+    theirs = pnnl.MODELS["viscosity"](fractions, KELVIN[:, None]).T
+    ordinary = np.zeros((len(theirs), 3))
+    return shifted(ordinary, KELVIN, theirs + decades - log_viscosity(ordinary[:, None], KELVIN), 4)
+
+
 def sources(fractions, offsets):
     """A source for each glass, whose points lie so far above the ordinary curve."""
     count = len(fractions)
@@ -78,19 +84,17 @@ def test_the_isokom_fades_out_with_the_boron():
 def test_pnnl_has_its_weight_inside_its_ranges_and_fades_smoothly_outside():
     inside, silica = simulated_waste_glasses(1, 0).fractions, of_moles([[1, 0, 0]])
     path = inside + np.linspace(0, 0.8, 800)[:, None] * (silica - inside)
-    moved, nearness, _ = BLEND(path, np.tile(runny := np.array([3.0, 0, 0]), (800, 1)))
-    ours, theirs = log_viscosity(runny, 1373.0), pnnl.MODELS["viscosity"](inside, 1373.0)
-    level = log_viscosity(moved, 1373.0)
-    assert level[0] == pytest.approx(ours + 0.6 * (theirs[0] - ours), abs=0.04)
+    start = above_pnnl(inside, 0.4)
+    moved, nearness, _ = BLEND(path, np.tile(start, (800, 1)))
+    ours, level = log_viscosity(start[0], 1373.0), log_viscosity(moved, 1373.0)
+    assert level[0] == pytest.approx(ours - 0.6 * 0.4, abs=0.03)
     assert (nearness[0], nearness[-1], level[-1]) == (1, 0, ours)
     assert np.abs(np.diff(level)).max() < 0.01
 
 
 def test_pnnls_weight_follows_the_data():
     data = simulated_waste_glasses(1500, 0)
-    theirs = pnnl.MODELS["viscosity"](data.fractions, KELVIN[:, None]).T
-    ordinary = np.zeros((len(theirs), 3))
-    ours = shifted(ordinary, KELVIN, theirs + 0.5 - log_viscosity(ordinary[:, None], KELVIN), 4)
+    ours = above_pnnl(data.fractions, 0.5)
     we_are_right = replace(data, points=data.points.assign(measured=data.measured + 0.5))
     assert fit_pnnl_blend(data, ours).weight > 0.85
     assert fit_pnnl_blend(we_are_right, ours).weight < 0.15
