@@ -1,6 +1,5 @@
 """A historian's and a laboratory's layouts, under the studies' own schemas."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,14 +10,10 @@ from pandas.testing import assert_frame_equal
 from afterheat.core.errors import AfterheatWarning, InputError
 from afterheat.core.tables import as_table, read_table
 from afterheat.leakage.schemas import LOG
-from afterheat.viscosity import schemas
+from afterheat.viscosity.schemas import COMPOSITIONS, GLASSES, MEASUREMENTS
 
 pytestmark = pytest.mark.filterwarnings("ignore::afterheat.core.errors.AfterheatWarning")
 
-COMPOSITIONS, GLASSES, MEASUREMENTS = (
-    replace(schema, layout="laboratory")
-    for schema in (schemas.COMPOSITIONS, schemas.GLASSES, schemas.MEASUREMENTS)
-)
 SHEET = Path(__file__).parent / "cases" / "lab_sheet_cp1252.csv"
 WIDE = pd.DataFrame(
     {
