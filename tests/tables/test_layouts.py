@@ -163,8 +163,8 @@ def test_a_glass_however_it_is_laid_out(saved, sheet):
         ("by mass and .* by moles", "SiO2 (wt%),Na2O (mol%),temperature_C\n75,25,1150"),
         ("row 3: it has 2 cell", "Oxide (wt%),G,H\nSiO2,75,96\nLi2O,4\ntemperature_C,900,900"),
         ("no known unit", "basis,SiO2,Viscosity 1150 °C\nwt,100,38"),
-        ("'<5' is not a number", "basis,SiO2,Li2O,temperature_C\nwt,96,<5,1150"),
-        ("no column basis", "With 25 wt% waste\nSiO2,Na2O,temperature_C\n75,25,1150"),
+        ("'<5' is not a number", "basis,SiO2,Li2O,η 1150 °C (P)\nwt,96,<5,38"),
+        ("no column basis", "With 25 wt% waste\nSiO2,Na2O,η 1150 °C (P)\n75,25,38"),
     ],
 )
 def test_an_unclear_sheet_is_refused(saved, message, sheet):
