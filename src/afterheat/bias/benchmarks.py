@@ -14,6 +14,7 @@ from afterheat.bias.settings import Settings
 from afterheat.core.errors import InputError, did_you_mean, refuse, source_of
 from afterheat.core.files import json_md5
 from afterheat.core.tables import Column, Schema, as_table
+from afterheat.core.tables.units import are_same
 from afterheat.depletion import schemas
 from afterheat.depletion.records import records_of
 
@@ -197,6 +198,11 @@ def _heat_codes(table: pd.DataFrame, cycles: pd.DataFrame | None, settings: Sett
 
 
 def _other_codes(table: pd.DataFrame) -> Codes:
+    units = table.attrs.get("units", {})
+    stated = [name for name in ("measured", "calculated", "measurement_sd") if name in units]
+    if not all(are_same(units[stated[0]], units[name]) for name in stated):
+        listed = ", ".join(f"{name} in {units[name]}" for name in stated)
+        raise InputError(f"{source_of(table)} has {listed}. Give them in one unit.")
     calculated = table["calculated"].to_numpy()
     # Near zero, a bias is no share of the value.
     relative = (calculated > 0).all() and (table["measured"] > 0).all()
