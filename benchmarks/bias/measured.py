@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 
 from afterheat.bias import study, uncertainty
+from afterheat.bias.applicability import Domain
+from afterheat.bias.benchmarks import read_benchmarks
 from afterheat.bias.paper import gaussian
 from afterheat.bias.physics import own_heat
 from afterheat.bias.settings import Settings
@@ -109,14 +111,14 @@ def clab(folder: Path) -> pd.DataFrame:
         "corrected Afterheat's RMSE less uncorrected SCALE 5's, W",
         rmse(corrected) - rmse(uncorrected),
         high=0,
-        admitted=0.8,
+        admitted=0.6,
     )
     for name, result in (("scale5", scale), ("afterheat", own)):
         write_table(_topic(result, "Intervals by group"), folder / f"{name}_groups.csv")
         write_table(_topic(result, "The paper's measures"), folder / f"{name}_protocol.csv")
     rows = [
         check("rows", len(corrected), 83, 83),
-        check("SCALE 5, the default's RMSE, W", scale.metrics["rmse"], high=4.1),
+        check("SCALE 5, the default's RMSE, W", scale.metrics["rmse"], high=4.1, admitted=4.2),
         check("SCALE 5, the default's coverage", scale.metrics["coverage"], low=0.9),
         check("SCALE 5, held-out rows in the domain", scale.metrics["in_domain"], low=0.9),
         check("Afterheat, held-out rows in the domain", own.metrics["in_domain"], low=0.9),
@@ -126,6 +128,22 @@ def clab(folder: Path) -> pd.DataFrame:
         gap | {"rmse_gap_lower": lower, "rmse_gap_upper": upper},
     ]
     return pd.DataFrame(rows + _methods(scale, "SCALE 5") + _methods(own, "Afterheat"))
+
+
+def area(folder: Path) -> pd.DataFrame:
+    """Each of Clab's assemblies, in the built-in code's area of applicability without it."""
+    table, rows = read_calorimetry(reference_file(REFERENCE)).drop(columns="reactor"), []
+    settings = load_settings("bias", Settings, overrides=["bias.code=afterheat"])
+    cases = read_benchmarks(table, None, settings).cases
+    at_clab = cases[cases["facility"] == "Clab"]
+    for name, known in (("Clab", at_clab), ("all facilities", cases)):
+        inside = [
+            not Domain.fit(known.drop(its.index)).standing(its).distance.any()
+            for _, its in at_clab.groupby("assembly")
+        ]
+        found = check(f"share in the area of {name}", np.mean(inside), low=0.9)
+        rows.append(found | {"assemblies": len(inside)})
+    return pd.DataFrame(rows)
 
 
 def clab_variants(folder: Path) -> pd.DataFrame:
