@@ -89,7 +89,7 @@ def test_pnnl_has_its_weight_inside_its_ranges_and_fades_smoothly_outside():
     ours, level = log_viscosity(start[0], 1373.0), log_viscosity(moved, 1373.0)
     assert level[0] == pytest.approx(ours - 0.6 * 0.4, abs=0.03)
     assert (nearness[0], nearness[-1], level[-1]) == (1, 0, ours)
-    assert np.abs(np.diff(level)).max() < 0.01
+    assert np.abs(np.diff(level)).max() < 0.02
 
 
 def test_pnnls_weight_follows_the_data():

@@ -98,6 +98,14 @@ def test_a_surrogate_limits_the_loading_by_its_output_or_its_domain(model, most,
     assert answer["binding_limits"].item() == binding
 
 
+def test_an_uncertain_feed_keeps_clear_of_a_liquidus_threshold(model):
+    waste = pd.DataFrame([{"basis": "wt", "Al2O3": 33, "Fe2O3": 25, "Na2O": 35, "ZrO2": 7}])
+    answer = loaded(model, "{property: liquidus_zirconia, high: 600}", waste=waste)
+    assert glass_of(answer)["ZrO2"].item() == pytest.approx(
+        2.7 / (1 + 0.03 * norm.ppf(0.9)), abs=0.005
+    )
+
+
 def test_a_window_too_narrow_for_the_model_gives_no_recipe_and_says_why(model):
     with pytest.warns(AfterheatWarning, match="No recipe"):
         row = loaded(model, "{property: viscosity, temperature_C: 1150, low: 5, high: 6}").iloc[0]

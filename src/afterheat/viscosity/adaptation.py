@@ -156,17 +156,17 @@ def fit_adaptation(curves: Curves, data: Measurements, reach: float, seed: int) 
     known = descriptors(data.fractions, curves.parameters, kelvin)
     kernel = Kernel(known.mean(axis=0), PRIOR_SIZES[:-1])
     parts, noise = kernel.parts(known, known), (scatter**2 + _MISFIT**2) * np.eye(len(glass))
-    same_glass = glass[:, None] == glass
+    group = data.glasses["group"].to_numpy()[glass]
 
     def covariance(sizes: FloatArray) -> FloatArray:
         tried, scaled = replace(kernel, sizes=sizes[:-1]), loading * [1, sizes[-1], sizes[-1]]
         between = tried.combined(parts) + tried.melt_variance * np.eye(len(known))
         return between[glass][:, glass] * (scaled @ scaled.T) + noise
 
-    def left_out(covariance: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """Each observation's error when its glass is left out, and those errors' covariance."""
+    def left_out(covariance: FloatArray, unit: np.ndarray) -> tuple[FloatArray, FloatArray]:
+        """Each observation's error when its `unit` is left out, and those errors' covariance."""
         precision = np.linalg.inv(covariance)
-        spread = np.linalg.inv(precision * same_glass)
+        spread = np.linalg.inv(precision * (unit[:, None] == unit))
         return spread @ precision @ observed, spread
 
     def cost(sizes: FloatArray) -> float:
@@ -175,14 +175,14 @@ def fit_adaptation(curves: Curves, data: Measurements, reach: float, seed: int) 
         return float(z @ z / 2 + np.log(np.diag(root)).sum())
 
     # A glass that the others predict far worse than is usual gets the noise that explains it.
-    error, spread = left_out(covariance(PRIOR_SIZES))
+    error, spread = left_out(covariance(PRIOR_SIZES), glass)
     surprise = np.bincount(glass, error * np.linalg.solve(spread, error)) / np.bincount(glass)
     usual = _OUTLYING**2 * max(np.median(surprise), 0.5)
     doubt = np.maximum(surprise / usual - 1, 0)[glass, None] * spread * _OUTLYING**2
     sizes = _posterior_mean(cost, seed)
 
-    # A glass's first observation is its level.
-    error, spread = left_out(covariance(sizes) + doubt)
+    # A glass's first observation is its level. A group is a glass, or one of many sources.
+    error, spread = left_out(covariance(sizes) + doubt, group)
     squares = (error**2 / np.diag(spread - doubt))[np.unique(glass, return_index=True)[1]]
     factor = (np.minimum(squares, _OUTLYING**2).sum() + 3) / (len(squares) + 3)
 

@@ -102,7 +102,7 @@ class Assessment:
     """A limit's property for each feed, on the scale on which it is modelled.
 
     `slack` (feeds, ends) is the distance inside each end, less `margin`. `chance` is that of the
-    end least likely to hold, or NaN where a margin was given.
+    end least likely to hold. It is worked out for a single feed, and is NaN if a margin was given.
     """
 
     value: FloatArray
@@ -121,7 +121,7 @@ class Limits:
         self.model, self.settings, self.limits = model, settings, settings.limits
         names = {limit.model for limit in self.limits.values() if limit.model}
         self.surrogates = {name: opened(surrogates.get(name, name)) for name in names}
-        self.properties = {limit.property for limit in self.limits.values()}
+        self.properties: set[str] = {limit.property for limit in self.limits.values()}
 
     def not_checked(self) -> list[str]:
         return [name for name, properties in _CHECKS.items() if not properties & self.properties]
@@ -176,6 +176,13 @@ class Limits:
             return _by_surrogate(self.surrogates[limit.model], limit, feeds)
         value, rmse = _published(limit, feeds, kelvin)
         return value, rmse * _NORMAL_BOUNDS[None], np.ones(len(value), dtype=bool)
+
+    def below_threshold(self, limit: Limit, feeds: Feeds) -> FloatArray:
+        """The mass fraction by which a liquidus limit does not apply, with the feed's margin."""
+        oxide, threshold = pnnl.LIQUIDUS_FROM[limit.property]
+        margin = ndtri(self.settings.confidence) * self.settings.composition_relative_sd
+        richest = 1 + margin if limit.composition_margin is None else 1
+        return threshold - richest * feeds.fraction_of(oxide)
 
     def ranges(self, feeds: Feeds) -> Iterator[tuple[str, FloatArray]]:
         """How far inside each end of PNNL's ranges the glasses lie, if its models are used."""

@@ -138,9 +138,8 @@ class Formulation:
             for (sign, _), slack in zip(scaled_ends(limit), assessed[name].slack.T, strict=True):
                 label = f"{name} ({'low' if sign > 0 else 'high'})"
                 if limit.property in pnnl.LIQUIDUS_FROM:
-                    oxide, threshold = pnnl.LIQUIDUS_FROM[limit.property]
                     # In kelvin like the limit's own slack, at about the models' slope.
-                    under = 5000 * (threshold - feeds.fraction_of(oxide))
+                    under = 5000 * self.limits.below_threshold(limit, feeds)
                     if below is None:
                         slack = np.maximum(slack, under)
                     elif below[limit.property]:

@@ -130,7 +130,7 @@ class Curves:
         """Familiar curves with the usual scatter and no anchor."""
         ones = np.ones(len(parameters), dtype=np.int64)
         root = np.broadcast_to(root, (len(ones), 3, 3))
-        return cls(parameters, root, SCATTER * ones, 0 * ones, ones > 0, family)
+        return cls(parameters, root, np.full(len(ones), SCATTER), 0 * ones, ones > 0, family)
 
     def take(self, rows: IntArray | BoolArray) -> "Curves":
         return Curves(*(getattr(self, field.name)[rows] for field in fields(self)))
