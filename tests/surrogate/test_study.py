@@ -43,6 +43,15 @@ def test_a_users_table_leaves_a_model_of_it(run):
     assert (result.metrics["training_rows"], result.metrics["test_rows"]) == (40, 10)
 
 
+def test_an_input_keeps_the_unit_that_it_was_trained_in(run):
+    model = run(table(30).rename(columns={"a": "a (m)"}), *COLUMNS).model.model
+    metres, millimetres = (
+        predict_table(model, pd.DataFrame({name: [value], "b": 0.5}))["y"].item()
+        for name, value in (("a (m)", 0.5), ("a (mm)", 500))
+    )
+    assert millimetres == pytest.approx(metres)
+
+
 def test_a_users_estimator_is_compared_on_the_same_rows(quick_job, tmp_path):
     table(50).to_csv(tmp_path / "runs.csv", index=False)
     job = quick_job("surrogate", *COLUMNS, data=tmp_path / "runs.csv")

@@ -108,12 +108,14 @@ class TableSurrogate(Surrogate):
     predictor: Predictor
     inputs: list[str]
     outputs: list[str]
+    units: dict[str, str] = field(default_factory=dict)  # that the table gave beside its names
 
     trained_on = "user"
 
     @property
     def schema(self) -> Schema:
-        return Schema("simulator inputs", tuple(Column(name) for name in self.inputs))
+        columns = tuple(Column(name, unit=self.units.get(name)) for name in self.inputs)
+        return Schema("simulator inputs", columns)
 
     @property
     def example(self) -> pd.DataFrame:

@@ -55,8 +55,9 @@ def _on_own_table(job: Job[Settings], path: Path) -> Result:
     refits = {EMULATOR: Task(EMULATOR, x, y, runs=split.runs(table)), NET: Task(NET, x, y)}
     comparison, fitted = compare(job, split, sizes, refits)
 
+    names = split.inputs, split.outputs, table.attrs.get("units", {})
     default, papers = (
-        _candidate(TableSurrogate(fitted[method], split.inputs, split.outputs), method, comparison)
+        _candidate(TableSurrogate(fitted[method], *names), method, comparison)
         for method in (EMULATOR, NET)
     )
     result = _compared(job, comparison, comparison.curve, default, papers)
