@@ -50,6 +50,8 @@ def own_glasses(folder: Path) -> pd.DataFrame:
             ratio = rmse_ratio(*pair, table["source"], seed=0)
             ours, theirs = (np.square(e.to_numpy()) for e in pair)
             wins = pd.Series(ours - theirs).groupby(table["source"].to_numpy()).sum() < 0
+            # Where a source gives only the temperatures of one viscosity, a constant is exact.
+            wins = wins[table.groupby("source")[evaluation.MEASURED].nunique() > 1]
             rows += [
                 check(f"{name}: RMSE", scores["rmse"]),
                 check(f"{name}: RMSE over the mixture's", ratio.value, high=1 if aimed else None)

@@ -85,9 +85,9 @@ class Adaptation:
     The correction is `shape` times three independent processes. `known` holds the user's glasses'
     `descriptors` at the middle one of the temperatures `kelvin`. A new glass's kernel with them,
     times `weights` (glasses, 3), is the processes' mean, and times `whitening` (glasses, 3,
-    observations) is the root of the variance that they explain. `variance_factor` scales the rest
-    to the errors of glasses left out in turn. The correction is whole up to a distance of `reach`,
-    and gone at twice that.
+    observations) is the root of the variance that they explain. `variance_factor` widens the rest
+    if glasses left out in turn show it to be too small. The correction is whole up to a distance of
+    `reach`, and gone at twice that.
     """
 
     kernel: Kernel
@@ -184,7 +184,7 @@ def fit_adaptation(curves: Curves, data: Measurements, reach: float, seed: int) 
     # A glass's first observation is its level. A group is a glass, or one of many sources.
     error, spread = left_out(covariance(sizes) + doubt, group)
     squares = (error**2 / np.diag(spread - doubt))[np.unique(glass, return_index=True)[1]]
-    factor = (np.minimum(squares, _OUTLYING**2).sum() + 3) / (len(squares) + 3)
+    factor = max(np.minimum(squares, _OUTLYING**2).mean(), 1)
 
     stretch = np.array([1, sizes[-1], sizes[-1]])
     by_glass = (glass[:, None] == np.arange(len(known)))[..., None] * (loading * stretch)[:, None]

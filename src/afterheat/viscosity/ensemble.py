@@ -28,7 +28,7 @@ _BLOCK_GLASSES = 4096
 # An adaptation reaches at least this far from the user's glasses: some 5 atom% of a minor element.
 _LEAST_REACH = 0.2
 # A laboratory's errors keep heavy tails, however many glasses it has measured.
-_MOST_DOF = 10
+_MOST_DOF = 6
 
 
 @dataclass(frozen=True)
