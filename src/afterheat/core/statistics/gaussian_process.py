@@ -34,7 +34,8 @@ class GaussianProcess:
 
     `warp` learns a monotone stretch of each input, and `rotate` learns oblique directions.
     `degree` is that of the trend, a polynomial in each input alone.
-    Hyperparameters are tuned on `tuning_rows` rows, spread evenly through the table.
+    Hyperparameters are tuned on `tuning_rows` rows, spread evenly through the table, until
+    a step gains less than the share `tolerance` of the log posterior.
     After `fit`, `residuals_` holds each row's leave-one-out error, truth minus prediction.
     """
 
@@ -44,23 +45,24 @@ class GaussianProcess:
     tuning_rows: int = 500
     iterations: int = 80
     degree: int = 3
+    tolerance: float = 1e-5
 
     def fit(self, x: FloatArray, y: FloatArray, start: Hyperparameters | None = None) -> Self:
         """Tune the hyperparameters, then condition on every row."""
         return self.tune(x, y, start)._condition(x, y)
 
     def tune(self, x: FloatArray, y: FloatArray, start: Hyperparameters | None = None) -> Self:
-        """Find the hyperparameters only, from `start` if one is given."""
+        """Find the hyperparameters only, from `start` if given: it may lack inputs or degrees."""
         self.centre_ = (x.max(axis=0) + x.min(axis=0)) / 2
         self.radius_ = np.where(np.ptp(x, axis=0) > 0, np.ptp(x, axis=0) / 2, 1.0)
         unit = self._unit(x)
+        prior = prior_of(x.shape[1], self.warp, self.rotate, self.degree)[0]
         if start is None:
             # The likelihood has local optima, so try long and short length scales on a few rows.
-            prior = prior_of(x.shape[1], self.warp, self.rotate, self.degree)[0]
             short = prior._replace(log_inverse_length=prior.log_inverse_length + 1.5)
             pilot = replace(self, rotate=False, tuning_rows=PILOT_ROWS, iterations=25)
             start = min((pilot._optimise(unit, y, h) for h in (prior, short)), key=itemgetter(0))[1]
-        self.hyperparameters_ = self._optimise(unit, y, start)[1]
+        self.hyperparameters_ = self._optimise(unit, y, prior.overlaid(start))[1]
         return self
 
     def conditioned(self, x: FloatArray, y: FloatArray) -> Self:
@@ -188,7 +190,7 @@ class GaussianProcess:
             jac=True,
             method="L-BFGS-B",
             bounds=np.outer(1 / tightness, [-3.5, 3.5]),
-            options={"maxfun": self.iterations, "maxcor": 30, "maxls": 8, "ftol": 1e-5},
+            options={"maxfun": self.iterations, "maxcor": 30, "maxls": 8, "ftol": self.tolerance},
         )
         return best.fun, prior.filled(mean + scale * best.x)
 

@@ -38,6 +38,13 @@ class Hyperparameters(NamedTuple):
         ends = zip(self, accumulate(part.size for part in self), strict=True)
         return Hyperparameters(*(vector[end - p.size : end].reshape(p.shape) for p, end in ends))
 
+    def overlaid(self, smaller: "Hyperparameters") -> "Hyperparameters":
+        """These, with the values of a process that had no more inputs or degrees."""
+        parts = [part.copy() for part in self]
+        for part, values in zip(parts, smaller, strict=True):
+            part[tuple(map(slice, values.shape))] = values
+        return Hyperparameters(*parts)
+
 
 def prior_of(
     d: int, warp: bool, rotate: bool, degree: int

@@ -13,6 +13,7 @@ from pydantic import PlainValidator
 
 from afterheat.core.arrays import BoolArray, FloatArray, IntArray
 from afterheat.core.statistics.gaussian_process import PILOT_ROWS, GaussianProcess
+from afterheat.core.statistics.gaussian_process_kernel import Kernel
 from afterheat.core.statistics.held_out import group_folds
 
 _FEWEST_ROWS_BESIDE = 4
@@ -63,7 +64,7 @@ _MOST_STEPS = 16
 _RUN_FOLDS = 20
 # Past a small table, two thirds of the rows tune a kernel nearly as well as four fifths.
 _LARGE_FOLDS = 3
-_STEP_SEARCH_ROWS = 800
+_COMPARED_ROWS = 800
 # A merely rough output gains a little from any step. True steps must cut the log error by this.
 _WORTH_STEPS = 0.2
 _ADDITIVE_DEGREE, _WORTH_DEGREES = 8, 0.1
@@ -107,18 +108,28 @@ class Kriging:
 
 def fit_krigings(x: FloatArray, y: FloatArray, tuning_rows: int) -> list[Kriging]:
     """The best kernel, steps and trend along the inputs' axes and, if it gains, rotated too."""
-    aligned, steps = _better_kernel(x, y, tuning_rows), []
-    if found := _find_steps(x[:_STEP_SEARCH_ROWS], y[:_STEP_SEARCH_ROWS]):
-        stepped = _better_kernel(with_steps(x, found), y, tuning_rows)
-        if _log_error(stepped) < _log_error(aligned) - _WORTH_STEPS:
-            aligned, steps = stepped, found
+    # Candidates are compared on the first rows, each tuned from the hyperparameters of the last.
+    rows = slice(_COMPARED_ROWS)
+    steps, pilot = _find_steps(x[rows], y[rows])
+    features = with_steps(x, steps)
+
+    def fitted(process: GaussianProcess, start: GaussianProcess) -> GaussianProcess:
+        return process.fit(features[rows], y[rows], start.hyperparameters_)
+
+    kernels: tuple[Kernel, ...] = ("gaussian", "matern52")
+    blank = GaussianProcess(tuning_rows=tuning_rows, iterations=50, tolerance=2e-4)
+    both = [fitted(replace(blank, kernel=kernel), pilot) for kernel in kernels]
+    aligned = min(both, key=_log_error)
     # Outputs that are nearly a sum of curves, one for each input, need far fewer rows this way.
-    additive = replace(aligned, degree=_ADDITIVE_DEGREE).fit(with_steps(x, steps), y)
+    additive = fitted(replace(aligned, degree=_ADDITIVE_DEGREE), aligned)
     if _log_error(additive) < _log_error(aligned) - _WORTH_DEGREES:
         aligned = additive
-    rotated = replace(aligned, rotate=True).fit(with_steps(x, steps), y, aligned.hyperparameters_)
+    rotated = fitted(replace(aligned, rotate=True), aligned)
     gains = _log_error(rotated) < _log_error(aligned) - 0.03
-    return [Kriging(process, steps) for process in ([aligned, rotated] if gains else [aligned])]
+    kept = [aligned, rotated] if gains else [aligned]
+    if len(x) > _COMPARED_ROWS:
+        kept = [process.conditioned(features, y) for process in kept]
+    return [Kriging(process, steps) for process in kept]
 
 
 def held_out_residuals(model: Kriging, x: FloatArray, y: FloatArray, folds: int) -> FloatArray:
@@ -157,24 +168,24 @@ def fold_masks(rows: int, folds: int) -> list[BoolArray]:
     return [np.arange(rows) * folds // rows == fold for fold in range(folds)]
 
 
-def _better_kernel(x: FloatArray, y: FloatArray, tuning_rows: int) -> GaussianProcess:
-    smooth = GaussianProcess("gaussian", tuning_rows=tuning_rows).fit(x, y)
-    rough = GaussianProcess("matern52", tuning_rows=tuning_rows).fit(x, y)
-    return min(smooth, rough, key=_log_error)
+def _find_steps(x: FloatArray, y: FloatArray) -> tuple[list[Step], GaussianProcess]:
+    """Add the likeliest step while there is one, and keep as many as lower the error.
 
-
-def _find_steps(x: FloatArray, y: FloatArray) -> list[Step]:
-    """Add the likeliest step while there is one, and keep as many as lower the error."""
-    process = GaussianProcess("matern52", tuning_rows=200, iterations=40)
+    The quick process that was fitted with those steps comes second.
+    """
+    quick = GaussianProcess("matern52", tuning_rows=PILOT_ROWS, iterations=30, tolerance=1e-3)
     steps: list[Step] = []
-    errors = [_log_error(process.fit(x, y))]
+    fits = [replace(quick).fit(x, y)]
+    errors = [_log_error(fits[0])]
     while len(steps) < min(_MOST_STEPS, errors.index(min(errors)) + 2):
-        step = likeliest_step(x, process.precision(with_steps(x, steps)), y)
+        step = likeliest_step(x, fits[-1].precision(with_steps(x, steps)), y)
         if step is None or step in steps:
             break
         steps.append(step)
-        errors.append(_log_error(process.fit(with_steps(x, steps), y)) + 0.03 * len(steps))
-    return steps[: np.argmin(errors)] if min(errors) < errors[0] - _WORTH_STEPS else []
+        fits.append(replace(quick).fit(with_steps(x, steps), y))
+        errors.append(_log_error(fits[-1]) + 0.03 * len(steps))
+    count = int(np.argmin(errors)) if min(errors) < errors[0] - _WORTH_STEPS else 0
+    return steps[:count], fits[count]
 
 
 def _log_error(process: GaussianProcess) -> float:

@@ -13,10 +13,10 @@ import numpy as np
 from afterheat.core.arrays import FloatArray
 from afterheat.core.statistics.networks import damped_step, forward, split_biases
 
-_ITERATIONS = 120
+_ITERATIONS = 70
 _DECAY_UPDATED_EVERY = 5
 # A large table's net takes its shape from some of the rows, and is finished on them all.
-_SHAPING_ROWS, _SHAPING_ITERATIONS = 3000, 95
+_SHAPING_ROWS, _SHAPING_ITERATIONS = 3000, 55
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from afterheat.core.arrays import FloatArray
-from afterheat.core.statistics.gaussian_process import GaussianProcess
+from afterheat.core.statistics.gaussian_process import PILOT_ROWS, GaussianProcess
 
-_PILOT_ROWS = 600
+_SCORED_ROWS = 600
 # How much better, in log error, a transform must do than one earlier in the list.
 _MARGIN = 0.03
 # Keeps a prediction far outside the domain finite, and its square too.
@@ -47,18 +47,22 @@ def restored(transforms: list[Transform], t: FloatArray) -> FloatArray:
 
 def choose_transforms(x: FloatArray, y: FloatArray) -> list[Transform]:
     """For each output, the transform under which a quick Gaussian process errs least."""
-    x, pilot_y = x[:_PILOT_ROWS], y[:_PILOT_ROWS]
+    x, pilot_y = x[:_SCORED_ROWS], y[:_SCORED_ROWS]
     candidates = [_candidates(column) for column in y.T]
     best = [options["none"] for options in candidates]
     best_score = np.full(len(best), np.inf)
+    start = None
     for name in ("none", "log", "sqrt", "asinh", "sharp asinh"):
         eligible = [j for j, options in enumerate(candidates) if name in options]
         if not eligible:
             continue
         trial = [candidates[j][name] for j in eligible]
         t = transformed(trial, pilot_y[:, eligible])
-        pilot = GaussianProcess("matern52", tuning_rows=200, iterations=40)
-        error = np.abs(restored(trial, t - pilot.fit(x, t).residuals_) - pilot_y[:, eligible])
+        pilot = GaussianProcess(
+            "matern52", tuning_rows=PILOT_ROWS, iterations=30, tolerance=1e-3
+        ).fit(x, t, start)
+        start = start or pilot.hyperparameters_
+        error = np.abs(restored(trial, t - pilot.residuals_) - pilot_y[:, eligible])
         # The mean error speaks for the largest values, and the mean of its log for all of them.
         mean = error.mean(axis=0) + 1e-300
         scores = (np.log(mean) + np.log(error + 1e-4 * mean).mean(axis=0)) / 2
