@@ -37,6 +37,13 @@ def test_a_plutonium_mass_makes_mox():
     assert 2 < row["decay_heat_W"] / uranium["decay_heat_W"][0] < 3.5
 
 
+def test_a_mox_result_can_be_read_again_as_input():
+    first = deplete(CASES / "mox_as_uo2.csv", nuclides=["Pu239"])
+    again = deplete(first)
+    assert again["decay_heat_W"].equals(first["decay_heat_W"])
+    assert again["Pu239_g_tU"].equals(first["Pu239_g_tU"])
+
+
 def test_bred_plutonium_does_not_make_mox(assemblies):
     with pytest.warns(AfterheatWarning, match="bred"):
         result = deplete(assemblies[:1].assign(Pu_kg=4.2))

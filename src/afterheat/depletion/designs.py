@@ -79,6 +79,7 @@ INSERT_COBALT_G = {
     r"bpr?a?\b|waba|burnable|pyrex|poison|nsa\b|(\w+ )?source": 8.0,
     r"tp[ad]?\b|ora\b|thimble|plug|orifice|flow (mixer|restrictor)": 2.0,
     r"rcca?\b|cra\b|cea\b|apsr|control|rod cluster": 30.0,
+    r"(yes|y|true|1)$": 30.0,  # of an unknown kind
 }
 
 # Vendors' names that do not spell out their lattice.

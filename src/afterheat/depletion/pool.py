@@ -138,6 +138,7 @@ def plot_pool_heat(total: pd.DataFrame, path: Path | str) -> None:
     marks = {"0": 0, "1 day": 1, "1 week": 7, "1 month": 30.44, "1 year": 365.25}
     marks |= {f"{10**n:,} years": 365.25 * 10**n for n in range(1, 6)}
     axes.set_xticks(list(marks.values()), list(marks))
+    axes.minorticks_off()
     start = "the table's cooling times"
     if "date" in total:
         first = total.iloc[0]

@@ -197,9 +197,10 @@ def _read_plutonium(
     naming = naming_mox(given)
     metal = given["heavy_metal_kg"].fillna(given["uranium_kg"] + given["plutonium_kg"])
     by_mass = 100 * given["plutonium_kg"] / metal
-    # Safeguards records list the plutonium that uranium fuel has bred, at most 1.5% of it.
-    bred = (by_mass < 1.6) & (given["enrichment_wt_pct"] >= 0.7) & ~naming.any(axis=1)
-    content = given["plutonium_wt_pct"].fillna(by_mass.mask(bred, 0.0))
+    content = given["plutonium_wt_pct"].fillna(by_mass)
+    # Safeguards records list the plutonium that enriched uranium has bred, at most 1.5% of it.
+    bred = (content < 1.6) & (given["enrichment_wt_pct"] > 1) & ~naming.any(axis=1)
+    fuel["bred_plutonium"], content = bred & (content > 0), content.mask(bred, 0.0)
     mox, needed = content > 0, "Give its plutonium_wt_pct"
 
     for column, named in naming.items():

@@ -69,6 +69,13 @@ def _initial_plutonium(header: str) -> Column | None:
     return Column(header, required=False, blank=True, high=0, hint=hint)
 
 
+def _plutonium_in_records(header: str) -> Column | None:
+    """A result such as `Pu239_g_tU` is not the fresh fuel's `Pu239_wt_pct` in another unit."""
+    if header.removesuffix("_g_tU") in PLUTONIUM_VECTOR and header.endswith("_g_tU"):
+        return Column(header, required=False, blank=True)
+    return _initial_plutonium(header)
+
+
 # Uranium fuel of a named lattice, in which every value must be within the model's range.
 ASSEMBLIES = Schema(
     "assemblies",
@@ -110,7 +117,7 @@ RECORDS = Schema(
             for c in NUMBERS
         ),
     ),
-    match=_initial_plutonium,
+    match=_plutonium_in_records,
     max_rows=ASSEMBLIES.max_rows,
 )
 

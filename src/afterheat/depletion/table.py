@@ -10,7 +10,7 @@ import pandas as pd
 from afterheat.core.arrays import FloatArray
 from afterheat.core.errors import InputError
 from afterheat.core.messages import warn
-from afterheat.core.tables import ROW, ColumnMap, joined
+from afterheat.core.tables import ColumnMap, joined
 from afterheat.depletion.assemblies import Assembly, assemblies_of, in_batches
 from afterheat.depletion.chain import evaluation_named
 from afterheat.depletion.chain import nuclides as followed
@@ -93,9 +93,7 @@ def deplete(
     added["left_empty"] = heat.left_empty.astype(str)
     warn_of_gaps(records, cycles is not None)
     result = joined(records.table, pd.DataFrame(added))
-    if isinstance(assemblies, pd.DataFrame) and not _numbered(assemblies):
-        result.index = assemblies.index[records.table.index - 1]
-    return result
+    return result.set_axis(assemblies.index) if isinstance(assemblies, pd.DataFrame) else result
 
 
 def k_infinity_by_step(
@@ -115,7 +113,7 @@ def k_infinity_by_step(
     Returns
     -------
     pandas.DataFrame
-        A row for each step of each assembly: its `row` in the table, counted from 1, any
+        A row for each step of each assembly: its `row` as messages number it, any
         `assembly_id`, and `days`, `burnup_MWd_kgU` and `k_infinity` at the step's end.
     """
     records = read_records(assemblies, cycles, None, columns, "unused")
@@ -142,13 +140,8 @@ def warn_of_gaps(records: Records, has_cycles: bool) -> None:
             f"The model has no lattice for {', '.join(unknown[:10])}. Those rows get the nearest "
             "or a typical one, and a wider interval."
         )
-    if (sound & (records.fuel["plutonium_kg"] > 0) & (records.fuel["plutonium_wt_pct"] == 0)).any():
-        warn("plutonium_kg under 1.6% of an assembly is taken as bred in the core, and not used.")
-
-
-def _numbered(frame: pd.DataFrame) -> bool:
-    """Whether the reader has numbered this frame's rows before, and so keeps its index."""
-    return frame.index.name == ROW and frame.index.is_unique
+    if records.fuel["bred_plutonium"][sound].any():
+        warn("Plutonium under 1.6% of enriched uranium is taken as bred in the core, and not used.")
 
 
 def _heat_columns(records: Records, heat: HeatEstimate) -> dict[str, np.ndarray]:
