@@ -128,35 +128,44 @@ def evolve(matrix: Pattern, rates: FloatArray, seconds: float, initial: FloatArr
     coefficient, entry, rate, row_start, diagonal, column, updates, update_start = matrix
     size = len(initial)
     # At, entry by entry.
-    entries = np.zeros(len(column), np.complex128)
+    entries = np.zeros(len(column))
     for term in range(len(entry)):
         entries[entry[term]] += coefficient[term] * rates[rate[term]] * seconds
-    result, lu = np.zeros(size), np.empty_like(entries)
-    inverse_pivot, solution = np.empty(size, np.complex128), np.empty(size, np.complex128)
-    for pole in range(len(_POLES)):
-        for at in range(len(lu)):
-            lu[at] = entries[at]
-        # Downwards. The lower triangle is kept without its division by the pivots, which is
-        # done on `solution` instead.
-        for row in range(size):
-            # Eliminate what is left of this row's diagonal, with the rows above.
-            for at in range(update_start[row], update_start[row + 1]):
-                multiplier = lu[updates[at, 1]] * inverse_pivot[updates[at, 2]]
-                lu[updates[at, 0]] -= multiplier * lu[updates[at, 3]]
+    # The poles' systems share their pattern, so they are solved side by side, in the last axis.
+    poles, result = len(_POLES), np.zeros(size)
+    lu = np.empty((len(column), poles), np.complex128)
+    inverse_pivot = np.empty((size, poles), np.complex128)
+    solution = np.empty((size, poles), np.complex128)
+    # Downwards. The lower triangle is kept without its division by the pivots, which is done on
+    # `solution` instead.
+    for row in range(size):
+        for at in range(row_start[row], row_start[row + 1]):
+            for pole in range(poles):
+                lu[at, pole] = entries[at]
+        # Eliminate what is left of this row's diagonal, with the rows above.
+        for at in range(update_start[row], update_start[row + 1]):
+            target, lower = updates[at, 0], updates[at, 1]
+            pivot, upper = updates[at, 2], updates[at, 3]
+            for pole in range(poles):
+                lu[target, pole] -= lu[lower, pole] * inverse_pivot[pivot, pole] * lu[upper, pole]
+        for pole in range(poles):
             # The pole changes only the diagonal, so it is subtracted here.
-            shifted = lu[diagonal[row]] - _POLES[pole]
-            inverse_pivot[row] = shifted.conjugate() * (1 / (shifted.real**2 + shifted.imag**2))
+            shifted = lu[diagonal[row], pole] - _POLES[pole]
+            scale = 1 / (shifted.real**2 + shifted.imag**2)
+            inverse_pivot[row, pole] = complex(shifted.real * scale, -shifted.imag * scale)
             # Forward substitution.
             remainder = initial[row] + 0j
             for at in range(row_start[row], diagonal[row]):
-                remainder -= lu[at] * solution[column[at]]
-            solution[row] = remainder * inverse_pivot[row]
-        # Upwards: back substitution. The conjugate pole gives the conjugate, hence twice the
-        # real part.
-        for row in range(size - 1, -1, -1):
-            for at in range(diagonal[row] + np.uint32(1), row_start[row + 1]):
-                solution[row] -= lu[at] * solution[column[at]] * inverse_pivot[row]
-            result[row] += 2 * (_RESIDUES[pole] * solution[row]).real
+                remainder -= lu[at, pole] * solution[column[at], pole]
+            solution[row, pole] = remainder * inverse_pivot[row, pole]
+    # Upwards: back substitution. The conjugate pole gives the conjugate, hence twice the real part.
+    for row in range(size - 1, -1, -1):
+        for at in range(diagonal[row] + np.uint32(1), row_start[row + 1]):
+            for pole in range(poles):
+                known = lu[at, pole] * solution[column[at], pole]
+                solution[row, pole] -= known * inverse_pivot[row, pole]
+        for pole in range(poles):
+            result[row] += 2 * (_RESIDUES[pole] * solution[row, pole]).real
     return np.where(result > _NOISE * initial, result, 0.0)
 
 
