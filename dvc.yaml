@@ -78,7 +78,7 @@ stages:
 
   bram_data:
     cmd: python -m afterheat make-data bram
-    params: [seed, bram.data]
+    params: [seed, bram.data, bram.reactor]
     deps:
       - src/afterheat/bram/data.py
       - src/afterheat/bram/ratios.py
