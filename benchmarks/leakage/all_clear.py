@@ -58,7 +58,7 @@ def second_log(settings: Settings, kind: str, rng: Generator, days: int = 20) ->
         inward_share=fault.design.get("inward_share", 1),
         inflow_Nm3_h=fault.design.get("instrument_air_Nm3_h", 10),
         restless_share=0.05,
-        thermometers=rng.integers(3, 13),
+        thermometers=int(rng.integers(3, 13)),
         vented_hPa=rng.uniform(60, 100),
     )
     if plant.inflow_Nm3_h == 0:
@@ -68,7 +68,7 @@ def second_log(settings: Settings, kind: str, rng: Generator, days: int = 20) ->
         onset = int(len(leak) * rng.uniform(0.1, 0.85))
         leak[onset:] = np.exp(rng.uniform(*np.log(OPENINGS_NM3_H)))
     parasitic = fault.design.get("parasitic_Nm3_h", rng.normal(0.7, 0.4))
-    return with_fault(plain_log(plant, leak, parasitic, days, rng.integers(10**9)), fault, rng)
+    return with_fault(plain_log(plant, leak, parasitic, days, int(rng.integers(10**9))), fault, rng)
 
 
 def first_startups(make: Maker, kind: str, seeds: range) -> pd.DataFrame:

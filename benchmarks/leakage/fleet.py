@@ -49,14 +49,12 @@ def _plant_days(
     memory = analyse_in_turn(earlier, plant)[-1].memory
     tables = []
     for name, scenario in scenarios.items():
-        changes = {}
-        if scenario.leak:
-            changes |= {"leak_Nm3_h": tuple(limit * share for share in scenario.leak)}
+        leaks = [limit * share for share in scenario.leak] if scenario.leak else design.leak_Nm3_h
         opening = None
         if scenario.opens_to:
             hours = rng.uniform(48, 24 * (scenario.days - 4), startups)
             opening = Opening(hours, scenario.opens_to * limit, LEAST_OPENING_HPA)
-        changed = replace(containment, design=design.model_copy(update=changes))
+        changed = replace(containment, design=design.model_copy(update={"leak_Nm3_h": leaks}))
         logs = simulate(changed, startups, scenario.days, rng, opening)
         named = {f"{seed}-{number}": log for number, log in enumerate(logs)}
         days = unseen_days(plant, memory if scenario.history else None, named)

@@ -195,7 +195,7 @@ def _summary(
     log_weight = bank.log_weight + log_ndtr(mean / sd)
     weights = softmax(log_weight + np.log(odds) * HEAT_ERROR_OF[bank.model])
     changed = hypotheses.is_opening(bank)
-    linear = _Posterior(weights, mean, sd, 1.0 - changed)
+    linear = _Posterior(weights, mean, sd, np.where(changed, 0.0, 1.0))
     bank_chance = max(1 - others.chance.sum(), 0)
     if weights @ mean > settings.gross_leak_Nm3_h:
         # The departures' priors do not reach so far.

@@ -35,7 +35,7 @@ def make_data(settings: DataSettings, seed: int, folder: Path) -> None:
     _write(
         {str(number): log for number, log in enumerate(logs, 1)}, settings, folder / ARCHIVE_FILE
     )
-    faulty = {}
+    faulty: dict[str, pd.DataFrame] = {}
     for name, fault in FAULTS.items():
         leak = TIGHT if fault.opens else LEAKING
         logs = simulate_fault(plant, fault, leak, settings.faulty_startups, FAULTY_DAYS, rng)

@@ -18,7 +18,7 @@ Every chance and scale here is assumed.
 """
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
@@ -121,8 +121,9 @@ def _fit(
 ) -> tuple[Departures, float]:
     """Fit every model to the changes between points, from the first prior on."""
     first = priors[0]
-    points = Point(*map(np.array, zip(*record.points[first.position :], strict=True)))
-    steps = Point(*(np.asarray(values)[1:] for values in points))
+    # A Point of arrays for the window, and one for its steps, which end at the later points.
+    window: list[Any] = [np.array(v) for v in zip(*record.points[first.position :], strict=True)]
+    points, steps = Point(*window), Point(*(values[1:] for values in window))
     covariance = _error_covariance(points, bank, Nm3_per_K)
     covariance += np.diag(np.add(steps.process_noise, record.steps[first.position + 1 :]))
     shown = np.diff(points.observation, axis=0)

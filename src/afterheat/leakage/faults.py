@@ -57,7 +57,8 @@ def simulate_fault(
     design = plant.design.model_copy(update=fault.design | {"leak_Nm3_h": leaks})
     opening = None
     if fault.opens:
-        sizes = np.exp(rng.uniform(*np.log(OPENINGS_NM3_H), count))
+        least, most = np.log(OPENINGS_NM3_H)
+        sizes = np.exp(rng.uniform(least, most, count))
         opening = Opening(24 * rng.uniform(2, days - 2, count), sizes, -np.inf)
     logs = simulate(replace(plant, design=design), count, days, rng, opening)
     return [with_fault(log, fault, rng) for log in logs]
