@@ -53,9 +53,9 @@ _LATE_HOUR = 16.0
 # Until a cycle is on record, the interval and the status take thermometers that miss much of the
 # heat-up to be this much likelier than the estimate does. Even odds cover too little.
 _FIRST_CYCLE_ODDS = 3.0
-# The estimate is the bank's, unless the departures from its assumptions leave less than this chance
-# on one side of it.
-_LEAST_SIDE_CHANCE = 0.15
+# The estimate is the bank's until the log leaves its assumptions less than the first chance. It is
+# the bank's again once the second chance lies on each side of it.
+_LEAST_BANK_CHANCE, _LEAST_SIDE_CHANCE = 0.05, 0.15
 
 
 @dataclass
@@ -109,7 +109,10 @@ def estimate_days(
             record.mark(memory.bank)
             odds = 1.0 if len(memory.cycles) else _FIRST_CYCLE_ODDS
             steps = np.count_nonzero(record.steps[-len(points) :])
-            rows[day] = [*_summary(bank, others, limit_Nm3_h, settings, odds), steps]
+            row, record.departed = _summary(
+                bank, others, limit_Nm3_h, settings, odds, record.departed
+            )
+            rows[day] = [*row, steps]
     days = pd.RangeIndex(1, len(rows) + 1, name="day")
     return pd.DataFrame(rows, days, COLUMNS), memory
 
@@ -187,9 +190,14 @@ class _Posterior(NamedTuple):
 
 
 def _summary(
-    bank: Bank, others: Departures, limit: float, settings: EstimatorSettings, odds: float
-) -> list[float]:
-    """The values of COLUMNS but the last, from the bank and the departures from its assumptions."""
+    bank: Bank,
+    others: Departures,
+    limit: float,
+    settings: EstimatorSettings,
+    odds: float,
+    departed: bool,
+) -> tuple[list[float], bool]:
+    """The values of COLUMNS but the last, and whether the estimate has left the bank's."""
     mean = bank.mean[LEAK]
     sd = np.hypot(np.sqrt(bank.covariance[LEAK, LEAK]), settings.volume_relative_sd * mean)
     log_weight = bank.log_weight + log_ndtr(mean / sd)
@@ -204,18 +212,14 @@ def _summary(
     parts = zip(linear._replace(chance=bank_chance * weights), others, strict=True)
     whole = _Posterior(*map(np.concatenate, parts))
     (rate,) = linear._replace(chance=softmax(log_weight)).exceeded_with(0.5)
-    if not (trusted := abs(whole.above(rate)[0] - 0.5) <= 0.5 - _LEAST_SIDE_CHANCE):
+    off_centre = abs(whole.above(rate)[0] - 0.5) > 0.5 - _LEAST_SIDE_CHANCE
+    if departed := bool(off_centre and (departed or bank_chance < _LEAST_BANK_CHANCE)):
         (rate,) = whole.exceeded_with(0.5)
     bounds = np.array([each.exceeded_with(1 - _TAIL, _TAIL) for each in (whole, linear)])
     # Cut off at zero, equal tails would never reach a tight containment's true value.
     if bank.weights @ ndtr(-mean / sd) > _TAIL:
-        bounds[[trusted, True], 0] = 0.0
+        bounds[[not departed, True], 0] = 0.0
+    bounds[0] = min(bounds[0, 0], rate), max(bounds[0, 1], rate)
     parasitic = weights @ (bank.mean[PARASITIC] + bank.mean[WANDER])
-    return [
-        rate,
-        *bounds.ravel(),
-        *whole.above(limit),
-        *linear.above(limit),
-        weights @ changed,
-        parasitic,
-    ]
+    chances = [*whole.above(limit), *linear.above(limit), weights @ changed]
+    return [rate, *bounds.ravel(), *chances, parasitic], departed

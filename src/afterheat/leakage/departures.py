@@ -59,11 +59,13 @@ class Record:
 
     `steps` holds the variance of the step in the level that it saw at each point, mostly zero.
     `priors` are taken at the start-up and at each day's end, and a window begins at one of them.
+    `departed` says that the last day's estimate was not the bank's.
     """
 
     points: list[Point] = field(default_factory=list)
     steps: list[float] = field(default_factory=list)
     priors: list[Prior] = field(default_factory=list)
+    departed: bool = False
 
     def add(self, point: Point, step: float = 0.0) -> None:
         self.points.append(point)
