@@ -174,7 +174,7 @@ def mismatches(table: pd.DataFrame) -> Iterator[tuple[pd.Series, str, str]]:
 
 
 def naming_mox(table: pd.DataFrame) -> pd.DataFrame:
-    """Which cells of the table's text columns name MOX."""
-    text = table.select_dtypes(["object", "str", "category"]).astype("str")
+    """Which cells of the table's text columns name MOX, but for an earlier result's reasons."""
+    text = table.filter(regex="^(?!left_empty)").select_dtypes(["object", "str", "category"])
     word = r"(?i)(?:^|[^a-z])(?:mox|mixed.oxide|puo2|u.?pu)(?:[^a-z]|$)"
-    return text.apply(lambda cells: cells.str.contains(word, na=False))
+    return text.apply(lambda cells: cells.astype("str").str.contains(word, na=False))
