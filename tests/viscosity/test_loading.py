@@ -99,7 +99,9 @@ def test_a_surrogate_limits_the_loading_by_its_output_or_its_domain(model, most,
 
 
 def test_an_uncertain_feed_keeps_clear_of_a_liquidus_threshold(model):
-    waste = pd.DataFrame([{"basis": "wt", "Al2O3": 33, "Fe2O3": 25, "Na2O": 35, "ZrO2": 7}])
+    waste = pd.DataFrame(
+        [{"basis": "wt", "Al2O3": 33, "Fe2O3": 25, "Na2O": 28, "CaO": 7, "ZrO2": 7}]
+    )
     answer = loaded(model, "{property: liquidus_zirconia, high: 600}", waste=waste)
     assert glass_of(answer)["ZrO2"].item() == pytest.approx(
         2.7 / (1 + 0.03 * norm.ppf(0.9)), abs=0.005
