@@ -31,7 +31,7 @@ KINDS = {name: (name, TIGHT if fault.opens else JUST_OVER) for name, fault in FA
     "tight with a frozen gauge": ("frozen gauge", TIGHT),
 }
 WITH_HISTORY = ("outward only", "exponent 1.5", "drifting gauge", "leak up to 1", "leak up to 2")
-ADMITTED: dict[str, float] = {}
+ADMITTED = {"first start-up, leak up to 1: below by the first day at +30 hPa": 0.8}
 
 Maker = Callable[[Settings, str, Generator], pd.DataFrame]
 

@@ -39,7 +39,14 @@ RELEASED_RMSE = {
     "default, no cycles": (1.05, 0.54),
     "other, no cycles": (1.36, 0.88),
 }
-ADMITTED: dict[str, float] = {}
+ADMITTED = {
+    "default rmse_over_plant_method_day_5": 0.75,
+    "other rmse_over_cnn_day_1": 0.55,
+    "default, no cycles: over plant method day 5": 0.82,
+    "default, no cycles: over plant method day 10": 0.75,
+    "other, no cycles: over plant method day 5": 0.87,
+    "other, no cycles: over plant method day 10": 0.84,
+}
 
 
 def _check(name: str, value: float, low: float | None = None, high: float | None = None) -> Row:

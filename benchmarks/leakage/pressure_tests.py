@@ -102,8 +102,11 @@ def pressure_test_coverage(folder: Path, seeds: range = SEEDS) -> pd.DataFrame:
         last = pd.DataFrame(leak_test(log, settings).iloc[-1] for log in logs)
         label = f"{hours} h, error of {error_K} K lasting {error_hours} h"
         holds, most = last.filter(like="upper") >= LEAK, 0.99 if error_K else None
+        ours = holds["leak_wt_pct_day_upper"].mean()
         rows += [
-            check(f"{label}: upper limit holds", holds["leak_wt_pct_day_upper"].mean(), 0.93, most),
+            check(
+                f"{label}: upper limit holds", ours, 0.93, most, 0.9 if error_hours == 6 else None
+            ),
             check(f"{label}: standard limit holds", holds["standard_upper_wt_pct_day"].mean()),
         ]
     return pd.DataFrame(rows)

@@ -23,6 +23,9 @@ HELD_HOURS = 12.0
 _NEAR_ZERO_HPA = 5.0
 _MOST_DOUBTFUL_SHARE = 0.15
 _MOST_STEPS_A_DAY = 2
+# An alarm under the plant's assumptions stands if it keeps this chance without them. Waiting to
+# rule out every flatter law would delay it by days.
+_SECONDED_CHANCE = 0.8
 # The test for an open containment: the hours in a mean, how many means, and its thresholds.
 _MEAN_HOURS, _MEANS, _LEAST_MEANS = 2.0, 12, 8
 _LEAST_WEATHER_HPA_H, _MOST_MOVEMENT, _LEAST_CORRELATION = 0.08, 0.5, 0.6
@@ -100,6 +103,9 @@ def judge(curve: MassCurve, days: pd.DataFrame, settings: EstimatorSettings) -> 
         "The inside pressure follows the weather, so the containment is open.": day["open"],
         "The outward leak exceeds the limit.": (
             day["probability_above"] >= settings.above_probability
+        ),
+        "The leak exceeds the limit if it is linear, and very likely otherwise too.": (
+            alarm & (day["probability_above"] >= _SECONDED_CHANCE)
         ),
         "Air leaks in faster than the limit lets it out.": alarm & inward,
     }
