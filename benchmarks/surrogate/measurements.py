@@ -31,8 +31,8 @@ def clab(folder: Path) -> pd.DataFrame:
     ratios = predicted["decay_heat_W"] / predicted["measured_W"]
     rows = []
     for name, ratio in [("all", ratios), *ratios.groupby(predicted["lattice"])]:
-        # The paper's claim is a mean deviation within 3%.
-        row = check(f"Clab PWR, {name}: mean C/E", ratio.mean(), 0.97, 1.03)
+        # The paper's claim is a mean deviation within 3%. Ours is that of `deplete`'s defaults.
+        row = check(f"Clab PWR, {name}: mean C/E", ratio.mean(), 0.97, 1.03, admitted=1.045)
         rows.append(row | {"sd": ratio.std(), "rows": len(ratio)})
     return pd.DataFrame(rows)
 

@@ -17,6 +17,7 @@ from afterheat.surrogate.default.kriging import (
     fold_masks,
     held_out_residuals,
     new_run_residuals,
+    with_steps,
 )
 from afterheat.surrogate.default.smooth_net import SmoothNet, fit_smooth_net
 from afterheat.surrogate.default.spread import Spread, fit_spread
@@ -127,6 +128,12 @@ def fit_blend(
     t = transformed(transforms, y)
     scored = slice(settings.kriging_rows)
     krigings = fit_krigings(x[scored], t[scored], settings.tuning_rows)
+    if y.shape[1] > 1:
+        # The quick process that chose the transforms errs far more, and elsewhere, than this one.
+        features = with_steps(x, krigings[-1].steps)[scored]
+        transforms = choose_transforms(features, y, krigings[-1].process)
+        t = transformed(transforms, y)
+        krigings = [Kriging(k.process.conditioned(features, t[scored]), k.steps) for k in krigings]
     if runs is None or np.ptp(runs[scored]) == 0:
         residuals = [held_out_residuals(k, x[scored], t[scored], settings.folds) for k in krigings]
     else:

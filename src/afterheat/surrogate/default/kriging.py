@@ -109,15 +109,19 @@ class Kriging:
 def fit_krigings(x: FloatArray, y: FloatArray, tuning_rows: int) -> list[Kriging]:
     """The best kernel, steps and trend along the inputs' axes and, if it gains, rotated too."""
     # Candidates are compared on the first rows, each tuned from the hyperparameters of the last.
-    rows = slice(_COMPARED_ROWS)
+    # A process of many outputs is fitted once for them all, so it is worth a full search.
+    rows, shared = slice(_COMPARED_ROWS), y.shape[1] > 1
     steps, pilot = _find_steps(x[rows], y[rows])
     features = with_steps(x, steps)
 
     def fitted(process: GaussianProcess, start: GaussianProcess) -> GaussianProcess:
-        return process.fit(features[rows], y[rows], start.hyperparameters_)
+        afresh = shared and not process.rotate
+        return process.fit(features[rows], y[rows], None if afresh else start.hyperparameters_)
 
     kernels: tuple[Kernel, ...] = ("gaussian", "matern52")
-    blank = GaussianProcess(tuning_rows=tuning_rows, iterations=50, tolerance=2e-4)
+    blank = GaussianProcess(tuning_rows=tuning_rows)
+    if not shared:
+        blank = replace(blank, iterations=50, tolerance=2e-4)
     both = [fitted(replace(blank, kernel=kernel), pilot) for kernel in kernels]
     aligned = min(both, key=_log_error)
     # Outputs that are nearly a sum of curves, one for each input, need far fewer rows this way.

@@ -45,9 +45,15 @@ def restored(transforms: list[Transform], t: FloatArray) -> FloatArray:
     return np.column_stack([f.inverse(column) for f, column in zip(transforms, t.T, strict=True)])
 
 
-def choose_transforms(x: FloatArray, y: FloatArray) -> list[Transform]:
-    """For each output, the transform under which a quick Gaussian process errs least."""
-    x, pilot_y = x[:_SCORED_ROWS], y[:_SCORED_ROWS]
+def choose_transforms(
+    x: FloatArray, y: FloatArray, fitted: GaussianProcess | None = None
+) -> list[Transform]:
+    """For each output, the transform under which a Gaussian process errs least.
+
+    It has the hyperparameters of `fitted` or, without one, is a quick process of the first rows.
+    """
+    x = x if fitted else x[:_SCORED_ROWS]
+    pilot_y = y[: len(x)]
     candidates = [_candidates(column) for column in y.T]
     best = [options["none"] for options in candidates]
     best_score = np.full(len(best), np.inf)
@@ -58,9 +64,8 @@ def choose_transforms(x: FloatArray, y: FloatArray) -> list[Transform]:
             continue
         trial = [candidates[j][name] for j in eligible]
         t = transformed(trial, pilot_y[:, eligible])
-        pilot = GaussianProcess(
-            "matern52", tuning_rows=PILOT_ROWS, iterations=30, tolerance=1e-3
-        ).fit(x, t, start)
+        quick = GaussianProcess("matern52", tuning_rows=PILOT_ROWS, iterations=30, tolerance=1e-3)
+        pilot = fitted.conditioned(x, t) if fitted else quick.fit(x, t, start)
         start = start or pilot.hyperparameters_
         error = np.abs(restored(trial, t - pilot.residuals_) - pilot_y[:, eligible])
         # The mean error speaks for the largest values, and the mean of its log for all of them.
