@@ -127,7 +127,8 @@ def fit_blend(
     transforms = choose_transforms(x, y)
     t = transformed(transforms, y)
     scored = slice(settings.kriging_rows)
-    krigings = fit_krigings(x[scored], t[scored], settings.tuning_rows)
+    scored_runs = None if runs is None else runs[scored]
+    krigings = fit_krigings(x[scored], t[scored], settings.tuning_rows, scored_runs)
     if y.shape[1] > 1:
         # The quick process that chose the transforms errs far more, and elsewhere, than this one.
         features = with_steps(x, krigings[-1].steps)[scored]

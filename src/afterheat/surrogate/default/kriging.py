@@ -37,17 +37,19 @@ def with_steps(x: FloatArray, steps: list[Step]) -> FloatArray:
     return np.column_stack([x, *(step.side(x) for step in steps)])
 
 
-def likeliest_step(x: FloatArray, precision: FloatArray, y: FloatArray) -> Step | None:
+def likeliest_step(
+    x: FloatArray, precision: FloatArray, y: FloatArray, columns: IntArray
+) -> Step | None:
     """The step that a Gaussian process with this precision matrix most lacks, if significant.
 
-    A score test of every threshold on every input, by running sums. With no jump each score is
+    A score test of every threshold on these inputs, by running sums. With no jump each score is
     chi-squared on one degree of freedom, so the largest of m is about 2 ln m.
     """
     centred = y - y.mean(axis=0)
     weights = precision @ centred
     weights /= np.sqrt((centred * weights).mean(axis=0)) + 1e-300
     best, best_score = None, 2 * log(x.size) + 6
-    for column, values in enumerate(x.T):
+    for column, values in zip(columns.tolist(), x.T[columns], strict=True):
         order = np.argsort(values)
         ordered = precision[np.ix_(order, order)]
         information = np.cumsum(2 * np.tril(ordered).sum(axis=1) - np.diag(ordered))
@@ -106,21 +108,31 @@ class Kriging:
         return errors
 
 
-def fit_krigings(x: FloatArray, y: FloatArray, tuning_rows: int) -> list[Kriging]:
-    """The best kernel, steps and trend along the inputs' axes and, if it gains, rotated too."""
-    # Candidates are compared on the first rows, each tuned from the hyperparameters of the last.
-    # A process of many outputs is fitted once for them all, so it is worth a full search.
-    rows, shared = slice(_COMPARED_ROWS), y.shape[1] > 1
-    steps, pilot = _find_steps(x[rows], y[rows])
+def fit_krigings(
+    x: FloatArray, y: FloatArray, tuning_rows: int, runs: IntArray | None
+) -> list[Kriging]:
+    """The best kernel, steps and trend along the inputs' axes and, if it gains, rotated too.
+
+    Candidates are compared on the first rows. Each is tuned briefly, from the hyperparameters of
+    the one before, unless the process will serve alone: for several outputs, or with `runs`.
+    """
+    rows, thorough = slice(_COMPARED_ROWS), y.shape[1] > 1 or runs is not None
+    columns = np.arange(x.shape[1])
+    if runs is not None:
+        # The rows of one run share its error, and would pass it off as a step between runs.
+        _, first, run = np.unique(runs, return_index=True, return_inverse=True)
+        columns = np.flatnonzero((x != x[first[run]]).any(axis=0))
+    steps, pilot = _find_steps(x[rows], y[rows], columns)
     features = with_steps(x, steps)
 
     def fitted(process: GaussianProcess, start: GaussianProcess) -> GaussianProcess:
-        afresh = shared and not process.rotate
+        # A longer trend has its own optimum, far from that of a short one.
+        afresh = (thorough or process.degree == _ADDITIVE_DEGREE) and not process.rotate
         return process.fit(features[rows], y[rows], None if afresh else start.hyperparameters_)
 
     kernels: tuple[Kernel, ...] = ("gaussian", "matern52")
     blank = GaussianProcess(tuning_rows=tuning_rows)
-    if not shared:
+    if not thorough:
         blank = replace(blank, iterations=50, tolerance=2e-4)
     both = [fitted(replace(blank, kernel=kernel), pilot) for kernel in kernels]
     aligned = min(both, key=_log_error)
@@ -172,7 +184,9 @@ def fold_masks(rows: int, folds: int) -> list[BoolArray]:
     return [np.arange(rows) * folds // rows == fold for fold in range(folds)]
 
 
-def _find_steps(x: FloatArray, y: FloatArray) -> tuple[list[Step], GaussianProcess]:
+def _find_steps(
+    x: FloatArray, y: FloatArray, columns: IntArray
+) -> tuple[list[Step], GaussianProcess]:
     """Add the likeliest step while there is one, and keep as many as lower the error.
 
     The quick process that was fitted with those steps comes second.
@@ -182,7 +196,7 @@ def _find_steps(x: FloatArray, y: FloatArray) -> tuple[list[Step], GaussianProce
     fits = [replace(quick).fit(x, y)]
     errors = [_log_error(fits[0])]
     while len(steps) < min(_MOST_STEPS, errors.index(min(errors)) + 2):
-        step = likeliest_step(x, fits[-1].precision(with_steps(x, steps)), y)
+        step = likeliest_step(x, fits[-1].precision(with_steps(x, steps)), y, columns)
         if step is None or step in steps:
             break
         steps.append(step)
