@@ -101,14 +101,15 @@ def training_times(folder: Path) -> pd.DataFrame:
     points = pd.read_csv(shipped("data/sciglass/points.csv.gz"))
     glasses = glasses[glasses["glass_id"].isin(points["glass_id"]) & (glasses["B2O3"] >= 3)]
     cases = {
-        "24 glasses, with no registered model": (24, "viscosity.adaptation.model=null", 30),
-        "3,000 glasses, base=none": (3000, "viscosity.base=none", 180),
+        "24 glasses, with no registered model": (24, "viscosity.adaptation.model=null", 30, None),
+        "3,000 glasses, base=none": (3000, "viscosity.base=none", 180, 250),
     }
     rows = []
-    for name, (count, override, most) in cases.items():
+    for name, (count, override, most, admitted) in cases.items():
         write_table(glasses.tail(count).merge(points).dropna(axis=1, how="all"), folder / "own.csv")
         settings = load_settings("viscosity", Settings, overrides=[override])
         job = new_job("viscosity", settings, 0, folder / "own.csv")
         with using_workers(1):
-            rows.append(check(name, timed(partial(study.run, job))[1], high=most))
+            _, seconds = timed(partial(study.run, job))
+        rows.append(check(name, seconds, high=most, admitted=admitted))
     return pd.DataFrame(rows)
