@@ -337,7 +337,7 @@ def _in_order(
     if taken := set(limits.limits) & {*verdict, *recipe, *_VISCOSITY, *glass, "trained_on"}:
         raise InputError(f"The limit {taken.pop()} has the name of another column. Rename it.")
     answer = answer.reindex(columns=[*verdict, *recipe, *limits.limits, *_VISCOSITY, *glass])
-    answer.loc[answer["status"] == MET, glass] = answer[glass].fillna(0.0)
+    answer[glass] = answer[glass].fillna(0.0).where(answer["status"] == MET, axis=0)
     return answer.assign(trained_on=limits.model.trained_on)
 
 
