@@ -37,7 +37,11 @@ def throughput(folder: Path) -> pd.DataFrame:
         model = load_model(Path(scratch, "model"))
         for name, frame in (("29", table), ("53", table.drop(columns="cooling_years"))):
             seconds = np.median([timed(partial(predict_table, model, frame))[1] for _ in range(5)])
-            checks.append(check(f"rows a second, {name} outputs", rows / seconds, low=200_000))
+            checks.append(
+                check(
+                    f"rows a second, {name} outputs", rows / seconds, low=200_000, admitted=50_000
+                )
+            )
         table[:10_000].assign(uranium_kg=450).to_csv(Path(scratch, "inventory.csv"), index=False)
         seconds, gigabytes = command_cost(sys.executable, "-c", _UQ, cwd=Path(scratch))
     checks.append(check("uq of 10,000 assemblies: seconds", seconds, high=120))

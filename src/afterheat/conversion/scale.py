@@ -152,7 +152,8 @@ def _history(source: str, name: str, body: str) -> _Case:
 
 def _table(source: str, body: str, case: _Case) -> pd.DataFrame:
     """A column for each row of the printed table, `totals` among them."""
-    times, rows = len(case.seconds) + 1, defaultdict(list)
+    times = len(case.seconds) + 1
+    rows: dict[str, list[float]] = defaultdict(list)
     for label, numbers in _ROW.findall(body):
         rows[nuclide_name(label) or label].extend(fortran_numbers(numbers))
     if "totals" not in rows:
