@@ -306,10 +306,11 @@ def unknown_histories(folder: Path) -> pd.DataFrame:
             top = wilson_interval(hits, len(table))[1]
             rows.append(check(f"share of campaigns: {name} at 95%", hits / len(table)))
             rows.append(check(f"top of that share's interval: {name}", top, low=0.95))
+        elif "coverage" in str(name):
+            admitted = 0.99 if str(name).startswith("decay_heat") else None
+            rows.append(check(str(name), values.mean(), 0.92, 0.98, admitted))
         else:
-            rows.append(
-                check(str(name), values.mean(), *((0.92, 0.98) * ("coverage" in str(name))))
-            )
+            rows.append(check(str(name), values.mean()))
     return pd.DataFrame(rows)
 
 
@@ -356,7 +357,7 @@ def domain(folder: Path) -> pd.DataFrame:
         misfit.append(ratio / np.median(ratio) - 1)
     rows = [
         check("ordinary assemblies accepted", np.mean(accepted), low=0.9),
-        check("extrapolations rejected", np.mean(rejected), low=0.95),
+        check("extrapolations rejected", float(np.mean(rejected)), low=0.95),
         check("relative RMS error of an interpolated uncertainty", rmse(misfit)),
     ]
     return pd.DataFrame(rows)

@@ -141,7 +141,7 @@ def area(folder: Path) -> pd.DataFrame:
             not Domain.fit(known.drop(its.index)).standing(its).distance.any()
             for _, its in at_clab.groupby("assembly")
         ]
-        found = check(f"share in the area of {name}", np.mean(inside), low=0.9)
+        found = check(f"share in the area of {name}", float(np.mean(inside)), low=0.9)
         rows.append(found | {"assemblies": len(inside)})
     return pd.DataFrame(rows)
 

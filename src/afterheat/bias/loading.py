@@ -210,7 +210,8 @@ def _staying(
         (has_cell | (bound > highest), "limit_W: a cask with it would be above its total limit"),
         (np.full(len(rows), free), "cell_limit_W: the cells that could take it are all filled"),
     ]
-    because = np.select(*zip(*causes, strict=True), default="cells: every cell is filled")
+    masks, texts = zip(*causes, strict=True)
+    because = np.select(masks, texts, default="cells: every cell is filled")
     wait = np.where(np.isnan(bound), np.nan, 0.0)
     if (hot := bound > highest).any():
         count = hot.sum()

@@ -102,7 +102,7 @@ class _Likelihood:
         in_type = np.eye(design.reactor_type.max() + 1)[self.rows.reactor_type]
         self.in_type = in_type[self.starts]
         # (reactor types × terms, rows)
-        self.own_terms = np.vstack(in_type.T[:, None] * self.rows.own_sd.T**2)
+        self.own_terms = (in_type.T[:, None] * self.rows.own_sd.T**2).reshape(-1, len(order))
 
     def by_assembly(self, values: FloatArray) -> FloatArray:
         return np.add.reduceat(values, self.starts, axis=1)
