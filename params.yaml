@@ -158,7 +158,7 @@ bram:
     power: 0.95                 # at which a misdeclaration counts as detectable
     honest_simulations: 4000    # at each of the least favourable histories
     false_simulations: 200      # for each size of misdeclaration
-    prior_points: 256           # histories that stand for all those that a declaration allows
+    prior_points: 256           # histories that stand for all those that a declaration allows; more if it is wide
 
 viscosity:
   base: sciglass # what --data is added to; none trains on your glasses alone

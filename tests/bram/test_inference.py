@@ -3,7 +3,12 @@ import pytest
 from scipy.special import logsumexp
 
 from afterheat.bram import weights
-from afterheat.bram.consistency import UNDERSTATEMENTS, ConsistencyTest, Sensitivity
+from afterheat.bram.consistency import (
+    UNDERSTATEMENTS,
+    ConsistencyTest,
+    Sensitivity,
+    covering_quantiles,
+)
 from afterheat.bram.inference.kernels import BURNUP, COOLING, CORE_FRACTION, MIXING, SPREAD
 from afterheat.bram.inference.posterior import Problem
 from afterheat.bram.inference.priors import Prior, even_prior, misstated_prior
@@ -90,6 +95,26 @@ def test_false_alarms_keep_to_their_rate_at_every_vertex_and_reach_it_at_one(hon
     samples = honest.likelihood.simulate(np.repeat(vertices, 800, axis=0), rng)
     rates = (honest.p_values(samples) <= 0.05).reshape(len(vertices), -1).mean(axis=1)
     assert 0.03 < rates.max() < 0.075
+
+
+def test_false_alarms_keep_to_their_rate_with_every_parameter_unknown(honest, prior):
+    loose = prior.with_range(CORE_FRACTION, 0.3, 1).with_range(MIXING, 0.5, 2)
+    test = ConsistencyTest(loose, honest.likelihood, honest.domain, honest.settings, 0)
+    rng = np.random.default_rng(1)
+    pool, chosen = covering_quantiles(loose, honest.likelihood, 20, seed=1)
+    vertices = loose.at(pool[chosen[:20]])
+    samples = honest.likelihood.simulate(np.repeat(vertices, 600, axis=0), rng)
+    assert (test.p_values(samples) <= 0.05).reshape(20, -1).mean(axis=1).max() < 0.08
+
+
+def test_a_false_spread_does_not_confine_the_total(honest, account, prior, settings):
+    truth, even = prior.with_range(SPREAD, 0.75, 0.75).middle[None], even_prior(prior)
+    test = ConsistencyTest(even, honest.likelihood, honest.domain, settings.consistency, 0)
+    finding = Finding(test, honest.likelihood.clean_ratios(truth)[0], settings, 0)
+    _, lower, upper = finding.total(
+        account, weighted_posteriors({"declared": finding}).values()
+    ).values()
+    assert finding.rejected and lower < account.nominal(truth)[0] < upper
 
 
 def test_halved_burnups_are_found_in_an_uneven_core(finding_of, likelihood, prior, observed):

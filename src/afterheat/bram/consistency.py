@@ -6,8 +6,8 @@ statistics. Three are how much better a false version fits: one with higher burn
 burnups, or with a concealed core. The fourth is the misfit, which catches anything else. All are
 small for a sample that contamination has swamped, so lack of information is never held against.
 
-The statistics' distributions depend on which allowed history is true. A short simulation at many
-finds the least favourable ones, and a long one at those gives the p-value: the largest chance,
+The statistics' distributions depend on which allowed history is true. Short simulations at many
+find the least favourable ones, and a long one at those gives the p-value: the largest chance,
 under any of them, of a sample that looks as false as this one.
 """
 
@@ -28,6 +28,9 @@ from afterheat.core.arrays import FloatArray
 FALSE_BY = (1.13, 4.0)
 # How the four statistics share the false alarms, and at how many histories each is calibrated.
 SHARES, LEAST_FAVOURABLE = np.array([1.0, 1.0, 0.1, 0.1]), (2, 2, 1, 1)
+SEARCH_ROUNDS = 3
+# A cover grows, up to this many times `prior_points`, until nothing is a deviation away from it.
+MOST_GROWTH = 4
 # The misstatements, declared over true burnup less one, at which power is measured.
 UNDERSTATEMENTS = (-0.1, -0.15, -0.2, -0.25, -0.3, -0.35, -0.4, -0.5, -0.6, -0.75)
 OVERSTATEMENTS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.65, 0.8, 1.0, 1.5, 3.0)
@@ -68,10 +71,9 @@ class ConsistencyTest:
     ) -> None:
         self.prior, self.likelihood, self.domain = prior, likelihood, domain
         self.settings, self.seed = settings, seed
-        # The last few are left out, to try the calibration where the cover is at its worst.
         points = settings.prior_points
-        histories = covering_histories(prior, likelihood, points + points // 16, seed)
-        self.allowed = histories[:points]
+        pool, chosen = covering_quantiles(prior, likelihood, points, seed)
+        self.allowed = prior.at(pool[chosen])
         # False versions are typical of the ranges, and crowd where they are hardest to tell.
         cube = qmc.Sobol(1 + prior.unknowns, rng=seed).random_base2(points.bit_length() - 1)
         size, typical = cube[:, 0], prior.at(cube[:, 1:])
@@ -84,21 +86,19 @@ class ConsistencyTest:
         ]
         self._predictions = [predictions_of(likelihood, each) for each in self._versions]
 
-        candidates = np.vstack([histories[: points // 4], histories[points:]])
-        short = self._simulated(candidates, max(settings.honest_simulations // 40, 32), stream=5)
-        upper_tail = np.sort(short)[..., 3 * short.shape[-1] // 4 :].mean(axis=-1)
-        worst = [np.argsort(-row)[:n] for row, n in zip(upper_tail, LEAST_FAVOURABLE, strict=True)]
-        hardest = candidates[np.unique(np.concatenate(worst))]
+        hardest = prior.at(self._least_favourable(pool, chosen))
         null = self._simulated(hardest, settings.honest_simulations, stream=6)
         self._null = np.sort(null)
         self._null_suspicion = np.sort(self._suspicion(null))
 
-    def statistics(self, observed: FloatArray) -> FloatArray:
-        """The four statistics, (4, samples), of log ratios (samples, ratios)."""
+    def statistics(self, observed: FloatArray, floor: float = 0.0) -> FloatArray:
+        """The four statistics, (4, samples), of log ratios (samples, ratios), down to a floor."""
         allowed, *false = self._predictions
         observed, ceiling = np.ascontiguousarray(observed), np.full(len(observed), np.inf)
         deviance, misfit, _ = nearest(allowed, observed, ceiling, 0, len(self.allowed))
-        gains = [deviance - nearest(p, observed, deviance, 0, len(p.whitened))[0] for p in false]
+        gains = [
+            deviance - nearest(p, observed, deviance - floor, 0, len(p.whitened))[0] for p in false
+        ]
         return np.array([*gains, misfit])
 
     def p_values(self, observed: FloatArray) -> FloatArray:
@@ -145,6 +145,29 @@ class ConsistencyTest:
         *rates, concealed = detected.reshape(len(truths), count).mean(axis=1).tolist()
         return Sensitivity(dict(zip(misstatements, rates, strict=True)), concealed)
 
+    def _least_favourable(self, pool: FloatArray, chosen: list[int]) -> FloatArray:
+        """Quantiles of the histories at which each statistic's upper tail is highest.
+
+        The search starts from the cover's outermost histories, and from those that look falsest
+        even with no error. It then tries moving a few of the worst ones' parameters to an end.
+        """
+        rng, some = np.random.default_rng([self.seed, 7]), self.settings.prior_points // 8
+        count = max(self.settings.honest_simulations // 40, 32)
+        spare = pool[: len(pool) // 2]
+        exact = self.statistics(self.likelihood.clean_ratios(self.prior.at(spare)), floor=-9.0)
+        new = pool[np.union1d(chosen[:some], np.argsort(-exact)[:, : some // 3])]
+        tried, tails = new[:0], np.empty((len(SHARES), 0))
+        for _ in range(SEARCH_ROUNDS):
+            found = np.sort(self._simulated(self.prior.at(new), count, stream=5))
+            tails = np.hstack([tails, found[..., 3 * count // 4 :].mean(axis=-1)])
+            tried = np.vstack([tried, new])
+            ranks = zip(np.argsort(-tails), LEAST_FAVOURABLE, strict=True)
+            worst = np.unique(np.vstack([tried[order[:n]] for order, n in ranks]), axis=0)
+            new = rng.choice(worst, some)
+            moved = rng.random(new.shape) < 2 / (2 + self.prior.unknowns)
+            new = np.where(moved, new < 0.5, new)
+        return worst
+
     def _samples(
         self, truths: list[FloatArray], stream: int, contamination: FloatArray | None = None
     ) -> FloatArray:
@@ -186,11 +209,13 @@ def _largest_tail(null: FloatArray, found: FloatArray) -> FloatArray:
     return 1 - below / (null.shape[1] + 1)
 
 
-def covering_histories(prior: Prior, likelihood: Likelihood, count: int, seed: int) -> FloatArray:
-    """Allowed histories (count, batches, parameters), each as unlike those before as may be.
+def covering_quantiles(
+    prior: Prior, likelihood: Likelihood, count: int, seed: int
+) -> tuple[FloatArray, list[int]]:
+    """A pool of allowed histories (pool, unknowns), and `count` or more rows that cover it.
 
     Independent draws from the ranges crowd into the middle of what the declaration can predict.
-    So the pool is of vertices of the box, each the furthest in a random direction of the
+    So the pool is of vertices of the box, most of them the furthest in a random direction of the
     predictions, and of blends of two. Farthest-point sampling picks from it (Gonzalez, 1985).
     """
     errors, rng = likelihood.errors, np.random.default_rng([seed, 4])
@@ -206,12 +231,14 @@ def covering_histories(prior: Prior, likelihood: Likelihood, count: int, seed: i
     step = np.eye(prior.unknowns) / 2
     slopes = predicted(0.5 + step) - predicted(0.5 - step)
     directions = rng.standard_normal((4 * count, slopes.shape[1]))
-    vertices = np.vstack([prior.corners, directions @ slopes.T > 0])
+    at_random = rng.random((2 * count, prior.unknowns)) < 0.5
+    vertices = np.vstack([prior.corners, directions @ slopes.T > 0, at_random])
     first, second = rng.choice(vertices, (2, 12 * count))
     pool = np.vstack([vertices, first + rng.random((len(first), 1)) * (second - first)])
     places, distance = predicted(pool), np.full(len(pool), np.inf)
+    corners = len(prior.corners) if len(prior.corners) <= count // 8 else 1
     chosen: list[int] = []
-    for number in range(count):
-        chosen.append(number if number < len(prior.corners) else int(distance.argmax()))
+    while len(chosen) < count or (len(chosen) < MOST_GROWTH * count and distance.max() > 1):
+        chosen.append(len(chosen) if len(chosen) < corners else int(distance.argmax()))
         distance = np.minimum(distance, ((places - places[chosen[-1]]) ** 2).sum(axis=1))
-    return prior.at(pool[chosen])
+    return pool, chosen

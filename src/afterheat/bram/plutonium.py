@@ -12,6 +12,9 @@ from afterheat.core.arrays import FloatArray
 from afterheat.core.statistics.intervals import LEVEL, Z_95, with_interval
 
 DRAWS = 20_000
+# The 95% point of an equal mixture of χ² with one and two degrees of freedom: a likelihood ratio's
+# distribution when the truth lies on the boundary of the allowed ranges.
+BOUNDARY_DEVIANCE = 5.14
 
 
 @dataclass(frozen=True)
@@ -51,8 +54,8 @@ class PlutoniumAccount:
 
         A posterior's interval holds on average over its prior, and so misses when every burnup
         lies at the same end of its range. This is the profile likelihood's: every total that some
-        allowed history and some error of the model explain, with a deviance within 1.96² of the
-        best. Without a sample, all the allowed histories are equally good.
+        allowed history and a model error within 1.96 deviations explain, with a deviance near
+        enough to the best. Without a sample, all the allowed histories are equally good.
         """
         errors, centres = test.likelihood.errors, np.log(self.nominal(test.allowed))
         loadings, room = errors.plutonium_loadings, np.full(len(centres), Z_95**2)
@@ -61,7 +64,7 @@ class PlutoniumAccount:
             deviance, residuals = test.fits(observed)
             shared, covariance = errors.shared_given(residuals)
             centres, variance = centres + shared @ loadings, loadings @ covariance @ loadings
-            room -= deviance - deviance.min()
+            room = np.minimum(room, BOUNDARY_DEVIANCE - (deviance - deviance.min()))
         half_width = np.sqrt(room[room >= 0] * (variance + errors.plutonium_sd**2))
         centres = centres[room >= 0]
         return np.exp([(centres - half_width).min(), (centres + half_width).max()])

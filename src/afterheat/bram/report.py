@@ -293,9 +293,9 @@ def _assumptions(findings: Findings) -> Topic:
         "weight. Reprocessing does not separate the isotopes of an element, and passes the same "
         "share of each batch.",
         _error_model(findings),
-        "Wide priors keep the number of batches and their spreads, allow every burnup of the "
-        "depletion table, and move each discharge by up to "
-        f"{settings.wide_cooling_margin_years:g} years more.",
+        "Wide priors keep the number of batches, allow every burnup of the depletion table and a "
+        f"spread of {_span(settings.burnup_spread)} whatever is declared, and move each discharge "
+        f"by up to {settings.wide_cooling_margin_years:g} years more.",
     ]
     if findings.measured is None:
         paragraphs.append(

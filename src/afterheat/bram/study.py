@@ -19,6 +19,7 @@ from afterheat.bram.ratios import (
     RATIOS,
     UNIT,
     Ratio,
+    element_of,
     nuclides_of,
     read_ratios,
     require_nuclides,
@@ -33,7 +34,7 @@ from afterheat.bram.surrogates import (
     score_surrogates,
 )
 from afterheat.bram.verification import FuelModel, Verdict, history_priors
-from afterheat.core.messages import say
+from afterheat.core.messages import say, warn
 from afterheat.core.running.runner import new_job
 from afterheat.core.settings import load_params, load_settings
 from afterheat.core.study.job import Job
@@ -168,6 +169,11 @@ def _examine(job: Job[Settings], sample: pd.DataFrame | None) -> tuple[Findings,
         measured = np.log(sample["value"].to_numpy())
         if "relative_sd" in sample:
             relative_sd = sample["relative_sd"].fillna(settings.errors.measurement_sd).to_numpy()
+    if settings.reactor and any(element_of(ratio.numerator) == "Gd" for ratio in ratios):
+        warn(
+            "The light-water cell has no gadolinia. If any of this fuel had, its Gd swamps that of "
+            "fission, and can make a true declaration fail: leave out the Gd ratios."
+        )
     priors = history_priors(settings, ratios, fuel.surrogate.domain)
     say(f"Testing the histories: {', '.join(priors)}")
     return Findings(fuel, priors, ratios, relative_sd, measured, settings, job.seed), training

@@ -154,9 +154,13 @@ class Finding:
 
     @cached_property
     def wide(self) -> Posterior:
-        """Under priors that keep the history's batches, but not their burnups."""
-        margin = self.settings.wide_cooling_margin_years
-        return self._fit(wide_prior(self.test.prior, self.test.domain, margin))
+        """Under priors that keep the history's batches, but not their burnups or spreads."""
+        prior = wide_prior(
+            self.test.prior, self.test.domain, self.settings.wide_cooling_margin_years
+        )
+        low, high = self.settings.burnup_spread
+        spreads = np.minimum(prior.low[:, SPREAD], low), np.maximum(prior.high[:, SPREAD], high)
+        return self._fit(prior.with_range(SPREAD, *spreads))
 
     @cached_property
     def loo(self) -> LeaveOneOut:
