@@ -109,7 +109,7 @@ def detection(folder: Path) -> pd.DataFrame:
         "spread declared, understated 30%": (_rejected(stated(declared, 0.7), cases), {"low": 0.8}),
         "spread declared, overstated 30%": (
             _rejected(stated(declared, 1.3), cases),
-            {"low": 0.8, "admitted": 0.5},
+            {"low": 0.8, "admitted": 0.57},
         ),
         "spread declared, overstated 43%": (_rejected(stated(declared, 1 / 0.7), cases), {}),
         "spread declared, true at the bottom": (_rejected(close, _cases(TYPICAL_SPREAD, 0.0)), {}),

@@ -103,7 +103,7 @@ def verify(
     job = new_job("bram", declaration, load_params(experiment)["seed"] if seed is None else seed)
     findings, _ = _examine(job, as_table(sample, RATIOS))
     metrics, ratios = findings.metrics(), findings.ratio_table()
-    if isinstance(sample, pd.DataFrame):
+    if isinstance(sample, pd.DataFrame) and len(sample) == len(ratios):
         ratios.index = sample.index
     verdict, p_value = findings.declared.verdict, metrics["consistency_p_value"]
     return Verification(
