@@ -32,7 +32,6 @@ def model(study):
 CALLS = {
     "afterheat.deplete": lambda: (FUEL, afterheat.deplete),
     "depletion.deplete": lambda: (FUEL, depletion.deplete),
-    "depletion.k_infinity_by_step": lambda: (FUEL, depletion.k_infinity_by_step),
     "afterheat.predict": lambda: (GLASSES, lambda f: afterheat.predict(model("viscosity"), f)),
     "bias.measure_next": lambda: (FUEL, lambda f: bias.measure_next(model("bias"), f, 3)),
     "bias.plan_loading": lambda: (
@@ -57,11 +56,12 @@ CALLS = {
         }.items()
     },
 }
-# These answer with arrays, files, or rows of another kind: casks, days, totals or new designs.
+# These answer with arrays, files, or rows of another kind: casks, days, steps, totals or new designs.
 OTHERS = {
     *("afterheat.run", "afterheat.rerun", "afterheat.sweep", "afterheat.write_table"),
     *("depletion.estimate_heat", "depletion.pool_heat", "depletion.plot_pool_heat"),
     *("depletion.sample", "depletion.sample_heat", "bias.cask_totals", "bram.verify"),
+    "depletion.k_infinity_by_step",
     *("surrogate.suggest", "viscosity.suggest", "leakage.leak_rate", "leakage.leak_test"),
 }
 
