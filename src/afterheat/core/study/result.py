@@ -80,19 +80,6 @@ class Candidate:
     metric: str = "score"
 
 
-class Findings(Protocol):
-    """All that a run found, for `Result.of`."""
-
-    @property
-    def origin(self) -> Origin: ...
-
-    def metrics(self) -> Mapping[str, float]: ...
-
-    def methods(self) -> Sequence[Method]: ...
-
-    def predictions(self) -> pd.DataFrame: ...
-
-
 class Described(Protocol):
     """What a report shows: a `Result`, or a sweep's comparison."""
 
@@ -141,12 +128,6 @@ class Result:
     timings: Mapping[str, float] = field(default_factory=dict)
     headline: Sequence[str] = ()
     held_out: pd.DataFrame | None = None
-
-    @classmethod
-    def of(cls, findings: Findings, answer: str, topics: Sequence[Topic], **rest: Any) -> Result:
-        """`rest` are the fields from `model` on."""
-        found = findings.metrics(), findings.methods(), findings.predictions()
-        return cls(answer, findings.origin, *found, topics, **rest)
 
 
 def metric_name(*words: object) -> str:
