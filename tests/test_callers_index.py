@@ -56,7 +56,7 @@ CALLS = {
         }.items()
     },
 }
-# These answer with arrays, files, or rows of another kind: casks, days, steps, totals or new designs.
+# These answer with arrays, files, or rows of another kind, such as casks, days or new designs.
 OTHERS = {
     *("afterheat.run", "afterheat.rerun", "afterheat.sweep", "afterheat.write_table"),
     *("depletion.estimate_heat", "depletion.pool_heat", "depletion.plot_pool_heat"),

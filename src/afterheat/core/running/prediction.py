@@ -40,7 +40,6 @@ def predict(
     model = open_model(model) if isinstance(model, str) else model
     checked = as_table(table, model.schema, columns)
     answer = predict_table(model, checked, **options)
-    row_for_row = answer.index.name == ROW and isinstance(table, pd.DataFrame)
-    if row_for_row and len(answer) == len(table):
+    if isinstance(table, pd.DataFrame) and answer.index.name == ROW and len(answer) == len(table):
         return answer.set_axis(table.index)
     return answer.reset_index(drop=True)

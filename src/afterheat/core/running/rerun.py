@@ -9,14 +9,13 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from mlflow.exceptions import MlflowException
 
 from afterheat.core.errors import InputError
 from afterheat.core.messages import warn
 from afterheat.core.running.runner import Methods, Outcome, Table, prepared, run_tracked
 from afterheat.core.study.contract import find_study
 from afterheat.core.study.sections import Section
-from afterheat.core.tracking.runs import VERSIONS, Run
+from afterheat.core.tracking.runs import VERSIONS, recorded_run
 from afterheat.core.tracking.store import open_store
 
 _CODE_TAGS = {"afterheat.code_md5": "Afterheat's files", "mlflow.source.git.commit": "commit"}
@@ -77,13 +76,7 @@ def rerun(
 def _recorded(run_id: str) -> tuple[dict[str, Any], dict[str, Mapping[str, Any]]]:
     """A run's record, and the facts to compare, by kind."""
     with open_store(create=False) as client:
-        try:
-            found = client.get_run(run_id)
-        except MlflowException as error:
-            if error.error_code not in ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE"):
-                raise
-            raise InputError(f"There is no run {run_id}.") from None
-        run, tags = Run(client, run_id, found.info.experiment_id), found.data.tags
+        run, tags = recorded_run(client, run_id)
         if "afterheat.study" not in tags or not run.files() >= {"run.json", "metrics.json"}:
             raise InputError(f"Run {run_id} is not a study's finished run, or lost its files.")
         record, metrics = (json.loads(run.read(name)) for name in ("run.json", "metrics.json"))

@@ -111,6 +111,17 @@ def _text(value: Any) -> str:
     return redacted(str(value)[:_LONGEST_VALUE])
 
 
+def recorded_run(client: MlflowClient, run_id: str) -> tuple[Run, dict[str, str]]:
+    """The run that a user names, and its tags."""
+    try:
+        found = client.get_run(run_id)
+    except MlflowException as error:
+        if error.error_code not in ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE"):
+            raise
+        raise InputError(f"There is no run {run_id}.") from None
+    return Run(client, run_id, found.info.experiment_id), found.data.tags
+
+
 def markdown_text(text: str) -> str:
     """The UI renders notes and descriptions as Markdown, and they may quote a user's text."""
     return re.sub(r"([\\`*\[\]<>|])", r"\\\1", text)
