@@ -34,7 +34,7 @@ from afterheat.core.errors import InputError
 from afterheat.core.statistics.intervals import Z_95
 
 # Measurements that would miss a burnup declared at half, or at twice, its value say nothing.
-GROSS_MISSTATEMENTS = (-0.5, 1.0)
+GROSS_MISSTATEMENTS, LEAST_POWER = (-0.5, 1.0), 0.9
 UNEXPLAINED_P = 1e-4
 
 
@@ -169,7 +169,7 @@ class Finding:
     @cached_property
     def informative(self) -> bool:
         power = self.test.sensitivity(self.observed, GROSS_MISSTATEMENTS).power
-        return min(power.values()) >= self.settings.consistency.power
+        return min(power.values()) >= min(self.settings.consistency.power, LEAST_POWER)
 
     @property
     def rejected(self) -> bool:
