@@ -11,7 +11,7 @@ from scipy.stats import linregress
 from afterheat.core.errors import AfterheatWarning, InputError
 from afterheat.leakage import leak_test
 from afterheat.leakage.mass_point import correlated_limits, mass_point, total_time
-from afterheat.leakage.pressure_test import LEAK, UPPER
+from afterheat.leakage.schemas import LEAK, UPPER
 from benchmarks.leakage.pressure_tests import pressure_test_exactness, pressure_test_log
 
 CASE = Path(__file__).parent / "cases" / "pressure_test.csv.gz"

@@ -4,6 +4,7 @@ import json
 import shutil
 import urllib.error
 import urllib.request
+from graphlib import TopologicalSorter
 from io import StringIO
 
 import grimp
@@ -127,3 +128,9 @@ def test_a_stage_depends_on_all_the_code_that_it_imports(stage):
     for module in sorted({entry, *imported}):
         path = f"src/{module.replace('.', '/')}"
         assert (ROOT / path).is_dir() or f"{path}/".startswith(tuple(deps)), module
+
+
+def test_no_imports_go_round_in_a_circle():
+    graph = grimp.build_graph("afterheat", cache_dir=None)
+    imports = {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
+    assert set(TopologicalSorter(imports).static_order()) == graph.modules

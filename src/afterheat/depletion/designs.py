@@ -5,6 +5,7 @@ is assumed: typical of the designs named beside each line.
 """
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 
@@ -99,6 +100,7 @@ _SIDE = re.compile(r"(?<!\d)(\d{1,2})\s*(?:[x×*]|by)\s*\1(?!\d)|^[a-z](\d\d)\2|
 THIN_RODS = r"ofa|vantage\W*(?:\+|5(?!h))|w1717wo", 7.84, 9.14
 
 
+@lru_cache(maxsize=4096)
 def rods_on_a_side(name: str) -> int | None:
     """17 for `17x17`, `W 17x17 OFA` or `AFA-3G`; None for a name that is not known."""
     if spelt := _SIDE.search(name.lower()):

@@ -1,7 +1,6 @@
 """`afterheat leak-test`: the integrated leak-rate test, at several bar for some hours."""
 
 from contextlib import nullcontext
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -22,17 +21,21 @@ from afterheat.leakage.mass_point import (
     total_time,
 )
 from afterheat.leakage.readings import Readings
-from afterheat.leakage.schemas import IMPOSED, INFLOW, PRESSURE, PRESSURE_TEST
+from afterheat.leakage.schemas import (
+    AFTERWARDS,
+    IMPOSED,
+    INFLOW,
+    LEAK,
+    LOWER,
+    PHASES,
+    PRESSURE,
+    PRESSURE_TEST,
+    TEST,
+    UPPER,
+    VERIFICATION,
+)
 from afterheat.leakage.settings import PressureTestSettings, Settings
 
-LEAK, LOWER, UPPER = "leak_wt_pct_day", "leak_wt_pct_day_lower", "leak_wt_pct_day_upper"
-PHASES = PRESSURISATION, STABILISATION, TEST, VERIFICATION, AFTERWARDS = (
-    "pressurisation",
-    "stabilisation",
-    "test",
-    "verification",
-    "afterwards",
-)
 REPORT_FILES = ("report.html", "leak_test.png")
 MAX_HOURS = 240.0
 _LEAST_PRESSURE_HPA = 1150.0
@@ -43,17 +46,6 @@ _USUAL_STABILISATION_HOURS = 4.0
 # standard deviations, and as a share of the mass.
 _UNSETTLED_SD, _UNSETTLED_SHARE = 5.0, 1e-5
 _MOST_DOUBTFUL_SHARE = 0.15
-
-
-@dataclass(frozen=True)
-class PressureTest:
-    """`readings` has a row for each usable reading, and `results` one for each hour."""
-
-    source: str
-    settings: PressureTestSettings
-    readings: pd.DataFrame
-    results: pd.DataFrame
-    events: list[Event]
 
 
 def leak_test(
@@ -108,7 +100,7 @@ def leak_test(
     doubtful = (readings["doubtful"] | readings["mass"].isna())[readings["phase"] == TEST].mean()
     results = _judged(results, plant.test.limit_wt_pct_day, plant.test, stable, doubtful)
     if folder:
-        from afterheat.leakage.pressure_test_report import write_report
+        from afterheat.leakage.pressure_test_report import PressureTest, write_report
 
         write_report(PressureTest(source_of(table), plant.test, usable, results, events), folder)
     return results

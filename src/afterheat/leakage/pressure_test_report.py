@@ -1,6 +1,7 @@
 """A pressure test's figure and page."""
 
 from base64 import b64encode
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -11,15 +12,26 @@ from afterheat.core.outputs import OutputFolder
 from afterheat.core.results.report import render
 from afterheat.core.study.plots import COLORS, new_figure
 from afterheat.leakage.air import KELVIN
-from afterheat.leakage.pressure_test import (
+from afterheat.leakage.clock import Event
+from afterheat.leakage.schemas import (
     LEAK,
-    REPORT_FILES,
     STABILISATION,
     TEST,
     UPPER,
     VERIFICATION,
-    PressureTest,
 )
+from afterheat.leakage.settings import PressureTestSettings
+
+
+@dataclass(frozen=True)
+class PressureTest:
+    """`readings` has a row for each usable reading, and `results` one for each hour."""
+
+    source: str
+    settings: PressureTestSettings
+    readings: pd.DataFrame
+    results: pd.DataFrame
+    events: list[Event]
 
 
 def write_report(test: PressureTest, folder: OutputFolder) -> None:
@@ -39,7 +51,7 @@ def write_report(test: PressureTest, folder: OutputFolder) -> None:
     phases = test.readings.groupby("phase", sort=False)["time"].agg(["first", "last", "size"])
     phases = phases.reset_index().set_axis(["Phase", "From", "To", "Readings"], axis=1)
     with folder.replacing() as fresh:
-        page, picture = (fresh / name for name in REPORT_FILES)
+        page, picture = (fresh / name for name in folder.names)
         _figure(test).savefig(picture)
         image = b64encode(picture.read_bytes()).decode()
         shown = {"answer": answer, "methods": methods, "phases": phases, "last": last}
