@@ -22,7 +22,13 @@ for study in {STUDIES}:
     afterheat.predict(f"old-{{study}}", question).to_csv(f"{{study}}.csv", index=False)
 """
 # Answers that were unsafe, and that the changelog lists.
-MENDED = {}
+MENDED = {
+    "bias": ["note"],
+    "surrogate": ["in_domain"],
+    "leakage": ["leak_rate_Nm3_h_lower", "leak_rate_Nm3_h_upper", "probability_above"],
+}
+# The built-in code now reads its cross sections from tables, which are good to 0.3% in heat.
+TOLERANCE = {"bias": 3e-3}
 
 
 @pytest.mark.deployment
@@ -42,7 +48,9 @@ def test_its_models_answer_alike_and_its_runs_go_on(tmp_path, monkeypatch):
         answer = afterheat.predict(f"old-{study}", STORED / "format_1" / study / "question.csv")
         before = pd.read_csv(f"{study}.csv").drop(columns=MENDED.get(study, []))
         now = pd.read_csv(StringIO(answer.to_csv(index=False)))
-        pd.testing.assert_frame_equal(now[before.columns], before, rtol=1e-4, obj=study)
+        pd.testing.assert_frame_equal(
+            now[before.columns], before, rtol=TOLERANCE.get(study, 1e-4), obj=study
+        )
     script = (
         "import mlflow; model = mlflow.pyfunc.load_model('models:/old-viscosity@champion');"
         "print(model.predict(model.input_example).columns)"
