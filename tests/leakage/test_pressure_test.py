@@ -10,8 +10,7 @@ from scipy.stats import linregress
 
 from afterheat.core.errors import AfterheatWarning, InputError
 from afterheat.leakage import leak_test
-from afterheat.leakage.mass_point import correlated_limits, mass_point, total_time
-from afterheat.leakage.schemas import LEAK, UPPER
+from afterheat.leakage.mass_point import LEAK, UPPER, correlated_limits, mass_point, total_time
 from benchmarks.leakage.pressure_tests import pressure_test_exactness, pressure_test_log
 
 CASE = Path(__file__).parent / "cases" / "pressure_test.csv.gz"

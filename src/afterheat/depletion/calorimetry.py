@@ -26,7 +26,15 @@ _MISREAD_IDS = {"CZI02": "CZ102", "IC5": "1C5", "IE5": "1E5"}
 def fetch_calorimetry(
     url: str = URL, sha256: str = SHA256, cache: Path | None = None
 ) -> pd.DataFrame:
-    """The table, from `AFTERHEAT_REFERENCE` if that has the file, else downloaded once."""
+    """The public calorimetry, from `AFTERHEAT_REFERENCE` if that has it, else downloaded once.
+
+    Parameters
+    ----------
+    url, sha256 : str
+        The file's origin and its checksum.
+    cache : Path, optional
+        The folder that keeps the download.
+    """
     import pooch
 
     try:

@@ -14,6 +14,16 @@ from scipy.special import softmax, stdtr, stdtrit
 from afterheat.core.arrays import FloatArray, IntArray
 from afterheat.leakage.mass import group_means, group_starts
 
+# A pressure test's result, and its phases.
+LEAK, LOWER, UPPER = "leak_wt_pct_day", "leak_wt_pct_day_lower", "leak_wt_pct_day_upper"
+PHASES = PRESSURISATION, STABILISATION, TEST, VERIFICATION, AFTERWARDS = (
+    "pressurisation",
+    "stabilisation",
+    "test",
+    "verification",
+    "afterwards",
+)
+
 CONFIDENCE = 0.95
 LEAST_READINGS = 5
 _PCT_DAY = 2400.0  # from a share of the mass an hour

@@ -14,26 +14,21 @@ from afterheat.core.tables import ColumnMap, as_table
 from afterheat.leakage import schemas
 from afterheat.leakage.clock import JITTER, Event, read_clock
 from afterheat.leakage.mass_point import (
+    AFTERWARDS,
+    LEAK,
     LEAST_READINGS,
+    LOWER,
+    PHASES,
+    TEST,
+    UPPER,
+    VERIFICATION,
     correlated_limits,
     mass_point,
     periods,
     total_time,
 )
 from afterheat.leakage.readings import Readings
-from afterheat.leakage.schemas import (
-    AFTERWARDS,
-    IMPOSED,
-    INFLOW,
-    LEAK,
-    LOWER,
-    PHASES,
-    PRESSURE,
-    PRESSURE_TEST,
-    TEST,
-    UPPER,
-    VERIFICATION,
-)
+from afterheat.leakage.schemas import IMPOSED, INFLOW, PRESSURE, PRESSURE_TEST
 from afterheat.leakage.settings import PressureTestSettings, Settings
 
 REPORT_FILES = ("report.html", "leak_test.png")

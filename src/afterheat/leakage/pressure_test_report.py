@@ -13,7 +13,7 @@ from afterheat.core.results.report import render
 from afterheat.core.study.plots import COLORS, new_figure
 from afterheat.leakage.air import KELVIN
 from afterheat.leakage.clock import Event
-from afterheat.leakage.schemas import (
+from afterheat.leakage.mass_point import (
     LEAK,
     STABILISATION,
     TEST,

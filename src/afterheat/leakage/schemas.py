@@ -218,14 +218,3 @@ def volume_and_limit(log: pd.DataFrame, plant: Plant) -> tuple[float, float]:
             )
         facts.append(value)
     return facts[0], facts[1]
-
-
-# A pressure test's result, and its phases.
-LEAK, LOWER, UPPER = "leak_wt_pct_day", "leak_wt_pct_day_lower", "leak_wt_pct_day_upper"
-PHASES = PRESSURISATION, STABILISATION, TEST, VERIFICATION, AFTERWARDS = (
-    "pressurisation",
-    "stabilisation",
-    "test",
-    "verification",
-    "afterwards",
-)

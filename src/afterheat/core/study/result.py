@@ -137,6 +137,11 @@ def metric_name(*words: object) -> str:
 
 
 def fingerprint(*parts: Any) -> str:
-    """A hash of the tables, arrays or scalars that say which rows were held out, and how."""
+    """A hash that says which rows were held out, and how, for `Candidate.held_out`.
+
+    Parameters
+    ----------
+    *parts : data frames, arrays or scalars
+    """
     frames = (p if isinstance(p, pd.DataFrame) else pd.DataFrame(np.ravel(p)) for p in parts)
     return json_md5([pd.util.hash_pandas_object(f, index=False).tolist() for f in frames])

@@ -43,6 +43,9 @@ def read_table(path: Path | str, schema: Schema, columns: ColumnMap = None) -> p
 
     Parameters
     ----------
+    path : file
+        Text, a workbook or Parquet.
+    schema : Schema
     columns : dict or file, optional
         From their headers to ours, as `header_map` takes it.
     """

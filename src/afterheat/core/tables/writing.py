@@ -27,7 +27,14 @@ def joined(table: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:
 
 
 def write_table(frame: pd.DataFrame, path: Path | None = None) -> None:
-    """Write CSV to standard output, or a file in the format that its ending names."""
+    """Write a table in which no text can run as a formula.
+
+    Parameters
+    ----------
+    frame : data frame
+    path : Path, optional
+        Its ending names the format. Without it, CSV goes to standard output.
+    """
     if path is None or (path.exists() and not path.is_file()):
         _inert(frame).to_csv(path or sys.stdout, index=False, lineterminator="\n")
         return
