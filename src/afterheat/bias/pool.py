@@ -181,7 +181,10 @@ class Pool:
     def _report_faults(self) -> None:
         """Refuse an assembly that is listed twice, and name the doubted ones with it or without."""
         ids, index, source = self.ids, self.table.index, source_of(self.table)
-        cask, twice = self.table.reindex(columns=["cask_id"])["cask_id"].fillna(""), []
+        cask, twice = (
+            self.table.reindex(columns=["cask_id"], fill_value="")["cask_id"].fillna(""),
+            [],
+        )
         first_rows = index.to_series().groupby(ids).first()
         for row, name in ids[ids.duplicated() & ids.notna()].items():
             first = first_rows[name]

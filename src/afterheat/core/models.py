@@ -29,7 +29,7 @@ StoredFrame = Annotated[pd.DataFrame, BeforeValidator(lambda columns: pd.DataFra
 def predict_table(model: Model, frame: pd.DataFrame, **options: Any) -> pd.DataFrame:
     """The input's rows in order, with the model's columns added."""
     table = check_table(frame, model.schema)
-    chosen = {**model.options, **_checked_options(model, options)}
+    chosen = {**model.options, **checked_options(model, options)}
     added = model.predict(table, **chosen)
     if model.options:
         # MLflow drops a misspelt option without a word, so the answer shows what was used.
@@ -39,7 +39,8 @@ def predict_table(model: Model, frame: pd.DataFrame, **options: Any) -> pd.DataF
     return joined(table, added).set_axis(frame.index)
 
 
-def _checked_options(model: Model, options: Mapping[str, Any]) -> dict[str, Any]:
+def checked_options(model: Model, options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options in their own types, or an InputError for one that the model lacks."""
     checked = dict(options)
     for name, value in options.items():
         if name not in model.options:

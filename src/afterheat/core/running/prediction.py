@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from afterheat.core.models import predict_table
+from afterheat.core.models import checked_options, predict_table
 from afterheat.core.study.result import Model
 from afterheat.core.tables import ROW, ColumnMap, as_table
 from afterheat.core.tracking.registry import open_model
@@ -38,6 +38,7 @@ def predict(
         `_upper`, `in_domain` and `trained_on`.
     """
     model = open_model(model) if isinstance(model, str) else model
+    options = checked_options(model, options)
     checked = as_table(table, model.schema, columns)
     answer = predict_table(model, checked, **options)
     if isinstance(table, pd.DataFrame) and answer.index.name == ROW and len(answer) == len(table):
