@@ -77,8 +77,8 @@ def ways_in(folder: Path) -> pd.DataFrame:
 
 
 def dask_workers(folder: Path) -> pd.DataFrame:
-    """3,000 assemblies through `afterheat deplete`, on one Dask worker and then on two."""
-    for name, rows in ((".warm-up.csv", 400), (".batch.csv", 3000)):
+    """30,000 assemblies through `afterheat deplete`, on one Dask worker and then on two."""
+    for name, rows in ((".warm-up.csv", 4000), (".batch.csv", 30_000)):
         inputs.assemblies(rows).to_csv(folder / name, index=False)
     address, seconds = f"tcp://127.0.0.1:{(port := free_port())}", []
     loopback = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]

@@ -81,7 +81,7 @@ def cluster(tmp_path):
 
 def test_dask_gives_the_local_result_even_if_a_worker_is_killed(cluster, empty):
     address, workers = cluster
-    rows = "".join(f"PWR,17x17,3.5,{20 + n / 20},10\n" for n in range(300))
+    rows = "".join(f"PWR,17x17,3.5,{20 + n / 400},10\n" for n in range(6000))
     header = "reactor_type,lattice,enrichment_wt_pct,burnup_MWd_kgU,cooling_years\n"
     (empty.path / "pool.csv").write_text(header + rows)
     local = empty.run("afterheat", "deplete", "pool.csv").stdout

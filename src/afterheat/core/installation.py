@@ -15,7 +15,7 @@ from afterheat.core.workspace import PACKAGE, TEMPLATE, stage_dependencies
 _NOT_TO_PREDICT = {
     *("python", "afterheat", "mlflow", "torch", "lightning", "pymc", "pytensor", "nutpie", "arviz"),
     *("dvc", "ruamel-yaml", "optuna", "lightgbm", "salib", "matplotlib", "sqlalchemy", "pooch"),
-    *("h5py", "serpenttools", "typer", "xlsxwriter", "pyarrow"),
+    *("h5py", "typer", "xlsxwriter"),
 }
 
 
