@@ -23,7 +23,7 @@ def pipeline(folder: Path) -> pd.DataFrame:
         cold = {"NUMBA_CACHE_DIR": caches, "PYTENSOR_FLAGS": f"base_compiledir={caches}"}
         first = command_cost("dvc", "repro", "--force", cwd=ROOT, **cold)
     rows = [
-        check("all stages, seconds", first.seconds, high=600),
+        check("all stages, seconds", first.seconds, high=360, admitted=520),
         check("all stages, GB", first.gigabytes, high=4),
         check("a second time, seconds", command_cost("dvc", "repro", cwd=ROOT).seconds, high=15),
     ]
